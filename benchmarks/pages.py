@@ -7,7 +7,7 @@ import psutil
 from harness import chromium, serve, settle
 
 from benchmarks.measure import Row, answer_time, duration, within
-from floatviz.ui.site import HOME, PAGES
+from floatviz.sitemap import HOME, PAGES
 
 _CLICK = """index => new Promise(done => {
     const bit = document.querySelector(`[aria-label^="fp32 bit ${index},"]`);

@@ -9,7 +9,10 @@ from pathlib import Path
 import psutil
 
 from floatviz.exact.errors import InputError
-from floatviz.ui.site import ROOT
+
+_PACKAGE = Path(__file__).parent
+# A wheel carries app.py and .streamlit/ inside the package.
+ROOT = _PACKAGE / "site" if (_PACKAGE / "site").is_dir() else _PACKAGE.parent
 
 
 def main() -> None:

@@ -20,11 +20,11 @@ ROOT = Path(__file__).parents[1]
 _LOCAL = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 
-def _run_script(path):
-    import importlib.util
+def _run_page(name):
+    from floatviz.sitemap import PAGES
+    from floatviz.ui import layout
 
-    spec = importlib.util.spec_from_file_location("page", path)
-    spec.loader.exec_module(importlib.util.module_from_spec(spec))
+    layout.run(PAGES[name])
 
 
 def _plain(markup):
@@ -38,11 +38,11 @@ class Visit:
     def __init__(self, link):
         from streamlit.testing.v1 import AppTest
 
-        from floatviz.ui.site import HOME, PAGES
+        from floatviz.sitemap import HOME
 
         parts = urlsplit(link)
-        script = PAGES[parts.path.strip("./") or HOME].script
-        self.app = AppTest.from_function(_run_script, args=(str(script),), default_timeout=120)
+        name = parts.path.strip("./") or HOME
+        self.app = AppTest.from_function(_run_page, args=(name,), default_timeout=120)
         self.app.query_params.update(parse_qsl(parts.query, keep_blank_values=True))
         self.run()
 

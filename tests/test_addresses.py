@@ -9,10 +9,10 @@ from urllib.parse import parse_qsl, urlencode, urlsplit
 
 import psutil
 import pytest
-from harness import ROOT, serve
+from harness import serve
 from visitor import Visitor
 
-from floatviz.ui.site import HOME, PAGES
+from floatviz.sitemap import HOME, PAGES
 
 ROUNDS = int(os.environ.get("FUZZ_ROUNDS", "25"))
 MAX_SECONDS, MAX_BYTES = 60, 1.5e9
@@ -39,11 +39,6 @@ VALUES = [
     *["65536", "200000000", "1e999999999", "9" * 5000, "(" * 3000, "1," * 12_000],
     *["fp64", "e8m0", "e2m1fn", "e11m1", "e2m52", "e4m3fnuz", "stochastic", "down"],
 ]
-FOLDS = {
-    fold
-    for source in [*ROOT.glob("pages/*.py"), *ROOT.glob("floatviz/ui/**/*.py")]
-    for fold in re.findall(r'fold\(\s*"([\w-]+)"', source.read_text())
-}
 
 
 @pytest.fixture(scope="module")
@@ -81,12 +76,12 @@ async def fuzz(url, name):
     async with Visitor.at(url) as visitor:
         await send(visitor, path, {"unknown": 1, MARKUP: 1})
         shown = markup_of(visitor)
-        parameters = re.search(r"It takes (.*?)\.<", shown)[1].split(", ")
+        parameters = PAGES[name].parameters
         links = [urlsplit(html.unescape(href)) for href in re.findall(r'href="([^"]*)"', shown)]
         starts = [
             dict(parse_qsl(link.query)) for link in links if link.path.strip("./") == path
         ] or [{}]
-        everything_open = {"open": ",".join(sorted(FOLDS))}
+        everything_open = {"open": ",".join(PAGES[name].parts)}
         for parameter in [*parameters, "open", "present"]:
             await send(visitor, path, {parameter: MARKUP})
         for _ in range(ROUNDS):

@@ -97,7 +97,7 @@ def test_a_wheel_runs_from_any_folder_and_shows_no_traceback(tmp_path):
     subprocess.run(build, cwd=ROOT, check=True, capture_output=True)
     installed = tmp_path / "installed"
     zipfile.ZipFile(next(tmp_path.glob("*.whl"))).extractall(installed)
-    (installed / "floatviz/site/pages/sum.py").write_text("raise KeyError('a secret')")
+    (installed / "floatviz/pages/sum.py").write_text("raise KeyError('a secret')")
     with serve(cwd=tmp_path, PYTHONPATH=str(installed)) as process:
         assert "3DCCCCCD" in drawn(process, "")
         failure = drawn(process, "sum")

@@ -5,22 +5,9 @@ from typing import NamedTuple
 from urllib.parse import parse_qsl, urlsplit
 
 from floatviz.exact.errors import InputError, quoted
+from floatviz.sitemap import HOME, PAGES
 
-# What a lesson file may name. Teachers' files rely on these, so none may go away.
-PARTS = {
-    page: ("lead", *parts.split())
-    for page, parts in {
-        "bits": "code",
-        "rounding": "direct modes chain range torch code",
-        "formats": "table spacing values design code",
-        "formula": "hand cuda code",
-        "sum": "remedies libraries step code",
-        "linear": "causes spread cell gpus code",
-        "compute-type": "evidence order batch bias autocast flags code",
-        "speed": "why sizes rates code",
-        "tensor": "scales formats value grids bits outlier code",
-    }.items()
-}
+_PAGES = {name: page for name, page in PAGES.items() if page.in_lessons}
 _OF_THE_ROOM = ("present", "embed", "embed_options")
 
 
@@ -36,14 +23,15 @@ def read_link(link: str, parts: Sequence[str] = ("lead",)) -> Experiment:
         address = urlsplit(link.strip(), allow_fragments=False)
     except ValueError:
         raise InputError(f"{quoted(link)} is not a link.") from None
-    page = address.path.rstrip("/").rpartition("/")[2].lower()
-    if page not in PARTS and address.path[-1:] in ("", "/"):
-        page = "bits"  # the home page, perhaps under a sub-path
-    if page not in PARTS:
-        raise InputError(f"{quoted(page)} is not a page for a lesson. Use {', '.join(PARTS)}.")
+    name = address.path.rstrip("/").rpartition("/")[2].lower()
+    if name not in _PAGES and address.path[-1:] in ("", "/"):
+        name = HOME  # perhaps under a sub-path
+    if name not in _PAGES:
+        raise InputError(f"{quoted(name)} is not a page for a lesson. Use {', '.join(_PAGES)}.")
+    page = _PAGES[name]
     for part in parts:
-        if part not in PARTS[page]:
-            raise InputError(f"{page} has no part {quoted(part)}. It has {', '.join(PARTS[page])}.")
+        if part not in page.parts:
+            raise InputError(f"{name} has no part {quoted(part)}. It has {', '.join(page.parts)}.")
     pairs = parse_qsl(address.query, keep_blank_values=True)
-    parameters = {name: value for name, value in pairs if name not in _OF_THE_ROOM}
-    return Experiment(page, parameters, tuple(parts))
+    parameters = {key: value for key, value in pairs if key not in _OF_THE_ROOM}
+    return Experiment(name, parameters, tuple(parts))

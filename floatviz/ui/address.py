@@ -13,11 +13,9 @@ from urllib.parse import quote, urlencode
 import streamlit as st
 
 from floatviz.exact.errors import InputError, quoted
-from floatviz.ui.site import HOME
+from floatviz.sitemap import HOME, PAGES
 
 T = TypeVar("T")
-
-ON_EVERY_PAGE = ("open", "present")
 
 
 @dataclass
@@ -35,6 +33,7 @@ class Address:
 
     def read(self, name: str, parse: Callable[[str], T], default: T) -> T:
         """A parameter's value. A bad one is named on the page, and the default stands in."""
+        assert PAGES[self.page].takes(name), f"add {name!r} to the parameters in the sitemap"
         if name not in self.values:
             return default
         try:
@@ -92,24 +91,23 @@ def arrive(page: str) -> Address:
     # One object serves a whole stay on a page, since callbacks from any earlier run may hold it.
     if address is None or address.page != page:
         address = st.session_state["address"] = Address(page, {})
-    if not (address.written or address.embedded):
+    if not address.written:
         address.values = st.query_params.to_dict()
     address.written, address.problems = False, {}
     return address
 
 
 @contextmanager
-def embedding(page: str, values: dict[str, str], parts: Collection[str]) -> Iterator[None]:
+def embedding(page: str, values: dict[str, str], parts: Collection[str]) -> Iterator[Address]:
     """Let a page run inside another. What the visitor edits there lasts until `values` change."""
     outer = current()
-    kept = st.session_state.get("embedding")
-    if not kept or kept[0] != (page, values, parts):
-        kept = st.session_state["embedding"] = (
-            (page, values, parts),
-            Address(page, dict(values), parts),
-        )
-    st.session_state["address"] = kept[1]
+    asked, inner = st.session_state.get("embedding", (None, None))
+    if asked != (page, values, parts):
+        inner = Address(page, dict(values), parts)
+        st.session_state["embedding"] = (page, values, parts), inner
+    inner.problems = {}
+    st.session_state["address"] = inner
     try:
-        yield
+        yield inner
     finally:
         st.session_state["address"] = outer

@@ -2,10 +2,12 @@
 
 from itertools import groupby
 
+from markupsafe import Markup
+
 from floatviz.exact.by_hand import Line, Working
 from floatviz.exact.printing import power
 from floatviz.ui import markup
-from floatviz.ui.markup import Html, tag
+from floatviz.ui.markup import tag
 
 _LONGEST_RUN = 16  # 1e300 + 1e-300 has two thousand columns, nearly all alike
 
@@ -14,7 +16,7 @@ def show(working: Working) -> None:
     markup.show(paper(working))
 
 
-def paper(working: Working) -> Html:
+def paper(working: Working) -> Markup:
     lines = [line for stage in working.stages for line in stage.lines]
     kept = working.result.format.fraction_bits
     shown = _columns([line.bits[1] for line in lines], kept)
@@ -46,7 +48,7 @@ def _columns(fractions: list[str], kept: int) -> list[int | None]:
     return shown
 
 
-def _row(line: Line, shown: list[int | None], kept: int | None) -> Html:
+def _row(line: Line, shown: list[int | None], kept: int | None) -> Markup:
     whole, fraction = line.bits
     bits = ""
     for place in shown:

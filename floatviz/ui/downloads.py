@@ -13,6 +13,7 @@ from dataclasses import dataclass, field
 from weakref import WeakValueDictionary
 
 import streamlit as st
+from markupsafe import Markup
 from starlette.concurrency import run_in_threadpool
 from starlette.responses import PlainTextResponse, StreamingResponse
 from starlette.routing import Route
@@ -39,7 +40,7 @@ _one_large_file = asyncio.Lock()
 
 def link(
     label: str, file_name: str, make: Callable[[], str | bytes], large: bool = False
-) -> markup.Html | None:
+) -> Markup | None:
     """Inside a lesson there is none. Large files take turns, so that their memory cannot add up."""
     if address.current().embedded:
         return None

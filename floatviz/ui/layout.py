@@ -1,16 +1,16 @@
 """The parts that every page is made of: header, lead, sections, folds and messages."""
 
-import importlib.util
 import re
 from collections.abc import Callable, Collection
 from typing import Any, ParamSpec
 
 import streamlit as st
+from markupsafe import Markup
 
-from floatviz.exact.errors import InputError, quoted
+from floatviz.exact.errors import InputError
+from floatviz.sitemap import PAGES, Page
 from floatviz.ui import address, assets, controls, markup, share
 from floatviz.ui.markup import tag
-from floatviz.ui.site import PAGES
 
 P = ParamSpec("P")
 
@@ -19,46 +19,36 @@ MAX_PROBLEMS = 5
 _TAG_OR_EXPONENT = re.compile(r"(<[^>]*>)|e-\d")
 
 
-def page(name: str, body: Callable[[], None], parameters: str, quick: bool = False) -> None:
-    """Run a page. `parameters` names all that its address may hold, so a misspelt one is caught.
-
-    A `quick` page reruns without the shell or its header. A click cannot interrupt such a run,
-    so it suits pages that seldom wait.
-    """
-    state = address.arrive(name)
-    if not state.embedded:
-        _header(name)
-    if quick and not state.embedded:
-        st.fragment(lambda: _run(address.arrive(name), body, parameters))()
+def run(page: Page) -> None:
+    """Draw a whole page from the address that the browser sent."""
+    state = address.arrive(page.name)
+    _header(page)
+    if page.quick:
+        st.fragment(lambda: _draw(address.arrive(page.name)))()
     else:
-        _run(state, body, parameters)
-
-
-def _run(state: address.Address, body: Callable[[], None], parameters: str) -> None:
-    controls.is_on("present")  # to name a bad value
-    messages = st.empty()
-    known = {*parameters.split(), *address.ON_EVERY_PAGE}
-    unused = [parameter for parameter in state.values if parameter not in known]
-    for unknown in unused[:MAX_PROBLEMS]:
-        state.problems[unknown] = (
-            f"The address has {quoted(unknown)}, which this page does not use. "
-            f"It takes {', '.join(parameters.split())}."
-        )
-    guarded(body)
-    if state.problems:
-        messages.html(tag("div", [_problem(message) for message in state.problems.values()]))
+        _draw(state)
 
 
 def embed(name: str, values: dict[str, str], parts: Collection[str] = ("lead",)) -> None:
     """Draw parts of another page, as that address would, without its header or controls."""
-    spec = importlib.util.spec_from_file_location(f"pages.{name}", PAGES[name].script)
-    assert spec and spec.loader
-    with address.embedding(name, values, parts):
-        spec.loader.exec_module(importlib.util.module_from_spec(spec))
+    with address.embedding(name, values, parts) as state:
+        _draw(state)
 
 
-def _header(name: str) -> None:
-    title = [tag("h1", PAGES[name].title), tag("span", PAGES[name].question)]
+def _draw(state: address.Address) -> None:
+    page = PAGES[state.page]
+    controls.is_on("present")  # to name a bad value
+    messages = st.empty()
+    unused = [name for name in state.values if not page.takes(name)]
+    for name in unused[:MAX_PROBLEMS]:
+        state.problems[name] = page.refusal_of(name)
+    guarded(page.body)
+    if state.problems:
+        messages.html(tag("div", [_problem(message) for message in state.problems.values()]))
+
+
+def _header(page: Page) -> None:
+    title = [tag("h1", page.title), tag("span", page.question)]
     if presenting := controls.is_on("present"):
         title.append(
             tag("a", "Leave presenter mode", href=address.current().changed(), data_link="leave")
@@ -78,8 +68,9 @@ def guarded(draw: Callable[P, object], *arguments: P.args, **named: P.kwargs) ->
 
 
 def shows(part: str) -> bool:
-    parts = address.current().parts
-    return parts is None or part in parts
+    state = address.current()
+    assert part in PAGES[state.page].parts, f"add {part!r} to this page's parts in the sitemap"
+    return state.parts is None or part in state.parts
 
 
 def lead(draw: Callable[P, object], *arguments: P.args, **named: P.kwargs) -> None:
@@ -106,6 +97,7 @@ def fold(
     if state.embedded:
         section(part, title, draw, *arguments, **named)
         return
+    assert shows(part)
     key = f"{state.page}-open-{part}"
 
     def opened() -> list[str]:
@@ -113,7 +105,8 @@ def fold(
 
     def toggled() -> None:
         others = [name for name in opened() if name != part]
-        state.write(open=others + [part] * st.session_state[key] or None)
+        now_open = [*others, part] if st.session_state[key] else others
+        state.write(open=now_open or None)
 
     is_open = part in opened()
     if st.session_state.get(key, False) != is_open:
@@ -133,12 +126,12 @@ def finding(*sentence: object, source: str) -> None:
     markup.show(finding_html(*sentence, source=source))
 
 
-def finding_html(*sentence: object, source: str) -> markup.Html:
+def finding_html(*sentence: object, source: str) -> Markup:
     # A browser would break 3.9e-7 at its hyphen.
     whole = _TAG_OR_EXPONENT.sub(
         lambda found: found[1] or tag("span.whole", found[0]), markup.join(*sentence)
     )
-    return tag("p.finding", markup.Html(whole), " ", markup.source(source))
+    return tag("p.finding", Markup(whole), " ", markup.source(source))
 
 
 def note(*parts: Any) -> None:
@@ -149,5 +142,5 @@ def problem(message: str) -> None:
     markup.show(_problem(message))
 
 
-def _problem(message: str) -> markup.Html:
+def _problem(message: str) -> Markup:
     return tag("p.problem", message, role="alert")

@@ -1,66 +1,58 @@
-"""HTML in which all text is escaped unless this module made it.
+"""HTML in which all text is escaped unless it is MarkupSafe's Markup.
 
 Streamlit's own text calls render Markdown, so nothing that a visitor typed may reach them.
 """
 
 from collections.abc import Container, Iterable, Mapping, Sequence
-from html import escape
 
 import streamlit as st
+from markupsafe import Markup, escape
 
 from floatviz.exact.printing import brief
 from floatviz.exact.stored import Stored
 from floatviz.ui import address, palette
 
 
-class Html(str):
-    """Markup that is safe to show. Put into an f-string, it becomes plain text again."""
-
-    __slots__ = ()
-
-
-def join(*parts: object) -> Html:
+def join(*parts: object) -> Markup:
     """Text and markup side by side. Lists are opened; None is left out."""
-    return Html("".join(map(_escaped, parts)))
+    return Markup("".join(map(_escaped, parts)))
 
 
 def _escaped(part: object) -> str:
-    if isinstance(part, Html):
-        return part
     if isinstance(part, list | tuple):
         return join(*part)
-    return "" if part is None else escape(str(part))
+    return "" if part is None else escape(part)
 
 
-def tag(element: str, /, *children: object, **attributes: object) -> Html:
+def tag(element: str, /, *children: object, **attributes: object) -> Markup:
     """`tag("p.note.warn", "Hello", aria_label="x")`. An attribute of None is left out."""
     name, *classes = element.split(".")
     attributes["class"] = " ".join(filter(None, classes)) or None
     written = "".join(
-        f' {key.replace("_", "-")}="{escape(str(value))}"'
+        f' {key.replace("_", "-")}="{escape(value)}"'
         for key, value in attributes.items()
         if value is not None
     )
-    return Html(f"<{name}{written}>{join(*children)}</{name}>")
+    return Markup(f"<{name}{written}>{join(*children)}</{name}>")
 
 
 def show(*parts: object) -> None:
     st.html(tag("div", *parts))
 
 
-def link(text: object, page: str, /, **parameters: object) -> Html:
+def link(text: object, page: str, /, **parameters: object) -> Markup:
     return tag("a", text, href=address.to(page, **parameters), data_link="")
 
 
-def chip(format: object) -> Html:
+def chip(format: object) -> Markup:
     return tag("span.chip", format, style=f"--colour:{palette.style(format).colour}")
 
 
-def mono(*parts: object) -> Html:
+def mono(*parts: object) -> Markup:
     return tag("span.mono", *parts)
 
 
-def number(stored: Stored, digits: int = 12) -> Html:
+def number(stored: Stored, digits: int = 12) -> Markup:
     """A stored value, which opens in Bits."""
     href = address.to("bits", bits=f"{stored.format}:{stored.hex}")
     return tag(
@@ -68,16 +60,16 @@ def number(stored: Stored, digits: int = 12) -> Html:
     )
 
 
-def bits(stored: Stored) -> Html:
+def bits(stored: Stored) -> Markup:
     return tag("span.bits", [tag(f"span.{field.name}", field.bits) for field in stored.fields])
 
 
-def source(kind: str) -> Html:
+def source(kind: str) -> Markup:
     """Where a figure comes from: "exact", "simulated", or "measured on" a named device."""
     return tag("span.source", kind)
 
 
-def facts(pairs: Mapping[str, object]) -> Html:
+def facts(pairs: Mapping[str, object]) -> Markup:
     """Labelled values in a row that wraps. Those that are None are left out."""
     return tag(
         "dl.facts",
@@ -94,7 +86,7 @@ def table(
     head: Sequence[object],
     rows: Iterable[Sequence[object]],
     marked: Container[int] = (),
-) -> Html:
+) -> Markup:
     """A table that scrolls sideways on a phone. `label` names it to a screen reader."""
     body = [
         tag("tr.marked" if place in marked else "tr", [tag("td", cell) for cell in row])
@@ -104,21 +96,15 @@ def table(
     return scrolls(label, tag("table.data", heading, tag("tbody", body)))
 
 
-def scrolls(label: str, *parts: object) -> Html:
+def scrolls(label: str, *parts: object) -> Markup:
     return tag("div.scrolls", *parts, tabindex=0, role="group", aria_label=label)
 
 
-def meter(share: float, colour: str = "var(--good)") -> Html:
+def meter(share: float, colour: str = "var(--good)") -> Markup:
     """A short bar. Its number must stand beside it."""
     return tag("span.meter", style=f"--share:{min(share, 1):.0%};--colour:{colour}")
 
 
-def progress(message: str | None, done: float | None = None) -> Html:
+def progress(message: str | None, done: float | None = None) -> Markup:
     bar = tag("progress", value=done and f"{done:.2f}", aria_label="Progress")
     return tag("p.note", bar, " ", message, role="status")
-
-
-def listed(items: Iterable[object], last_joint: str = "and") -> str:
-    """`a`, `a and b`, or `a, b and c`."""
-    *others, last = map(str, items)
-    return f"{', '.join(others)} {last_joint} {last}" if others else last

@@ -2,6 +2,8 @@
 
 from fractions import Fraction
 
+from markupsafe import Markup
+
 from floatviz.exact import printing
 from floatviz.exact.rounding import Rounded
 from floatviz.exact.values import OffScale, Value
@@ -24,7 +26,7 @@ def read_as(value: Value, length: int = 30) -> str:
     return digits
 
 
-def error(rounded: Rounded) -> markup.Html | None:
+def error(rounded: Rounded) -> Markup | None:
     difference, relative = rounded.error, rounded.relative_error
     if difference is None:
         return None

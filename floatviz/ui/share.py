@@ -5,9 +5,9 @@ from urllib.parse import urljoin, urlsplit
 
 import streamlit as st
 
+from floatviz.sitemap import HOME
 from floatviz.ui import address, controls, markup
 from floatviz.ui.markup import tag
-from floatviz.ui.site import HOME
 
 MAX_QR_CHARACTERS = 1_200  # past this the squares are too fine to scan from a screen
 

@@ -6,12 +6,13 @@ import sys
 import threading
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from functools import partial
 from pkgutil import resolve_name
 
 import streamlit as st
 
-from floatviz.ui import assets
-from floatviz.ui.site import HOME, PAGES
+from floatviz.sitemap import HOME, PAGES
+from floatviz.ui import assets, layout
 
 
 def run() -> None:
@@ -23,7 +24,7 @@ def run() -> None:
     for page in PAGES.values():
         groups.setdefault(page.group, []).append(
             st.Page(
-                page.script,
+                partial(layout.run, page),
                 title=page.title,
                 icon=f":material/{page.icon}:",
                 url_path=page.name,

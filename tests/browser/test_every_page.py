@@ -7,7 +7,7 @@ from axe_playwright_python.sync_playwright import Axe
 from harness import serve, settle
 from playwright.sync_api import expect
 
-from floatviz.ui.site import HOME, PAGES
+from floatviz.sitemap import HOME, PAGES
 
 PATHS = [name * (name != HOME) for name in PAGES]
 OUR_MARKUP = {"include": [".stHtml", ".strip"]}

@@ -7,10 +7,9 @@ from urllib.parse import parse_qsl, urlsplit
 import pytest
 from harness import ROOT, Visit
 
-from floatviz.teaching.experiments import PARTS
+from floatviz.sitemap import PAGES
 from floatviz.teaching.gallery import symptoms
 from floatviz.teaching.lessons import built_in
-from floatviz.ui.site import PAGES
 
 SAMPLE = ROOT / "tests/teaching/version_1/sample.toml"
 
@@ -115,16 +114,12 @@ def test_a_mistake_stops_the_command_before_a_class_sees_it(folder):
     assert ended.returncode == 2 and ended.stderr.startswith("floatviz: sample.toml: step 1: ")
 
 
-def test_every_part_that_a_file_may_name_exists_and_is_documented():
+@pytest.mark.parametrize("name", [name for name, page in PAGES.items() if page.in_lessons])
+def test_the_manual_lists_the_parts_that_a_file_may_name(name):
     manual = (ROOT / "docs/lessons.md").read_text(encoding="utf-8")
-    assert set(PARTS) == {name for name, page in PAGES.items() if page.group != "Classroom"}
-    for page, parts in PARTS.items():
-        scripts = [PAGES[page].script, *ROOT.glob(f"floatviz/ui/{page.replace('-', '_')}/*.py")]
-        source = "".join(path.read_text(encoding="utf-8") for path in scripts)
-        drawn = re.findall(r'layout\.(?:section|fold)\(\s*"(\w+)"', source)
-        assert set(parts) <= {"lead", *drawn, "code" * ("layout.reproduce" in source)}
-        row = re.search(rf"(?m)^\| `{page}` \|(.*)", manual)[1]
-        assert re.findall(r"`(\w+)`", row) == list(parts[1:])
+    row = re.search(rf"(?m)^\| `{name}` \|(.*)", manual)[1]
+    parts = [part for part in PAGES[name].parts if part not in ("lead", "download")]
+    assert re.findall(r"`(\w+)`", row) == parts
 
 
 def test_the_manuals_example_is_a_lesson(folder):

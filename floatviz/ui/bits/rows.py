@@ -2,14 +2,17 @@
 
 from collections.abc import Sequence
 
+from markupsafe import Markup
+
 from floatviz.exact import printing
 from floatviz.exact.errors import InputError, quoted
 from floatviz.exact.formats import Format
 from floatviz.exact.rounding import Rounded, round_number
 from floatviz.exact.stored import Stored, decode
 from floatviz.exact.values import OffScale, Value, is_nan
+from floatviz.exact.words import listed
 from floatviz.ui import layout, markup, reading
-from floatviz.ui.markup import Html, tag
+from floatviz.ui.markup import tag
 
 # None where a NaN meets a format that has none.
 Numbers = dict[Format, Stored | None]
@@ -43,13 +46,13 @@ def cast(numbers: Numbers) -> list[Rounded]:
     ]
 
 
-def finding(value: Value, numbers: Numbers) -> Html:
+def finding(value: Value, numbers: Numbers) -> Markup:
     outcomes: dict[str, list[str]] = {}
     for format, number in numbers.items():
         outcomes.setdefault(_outcome(number), []).append(format.name)
     if "is rounded" in outcomes:  # last, so that the ending follows it
         outcomes["is rounded"] = outcomes.pop("is rounded")
-    clauses = [f"{outcome} in {markup.listed(names)}" for outcome, names in outcomes.items()]
+    clauses = [f"{outcome} in {listed(names)}" for outcome, names in outcomes.items()]
     subject = "This number" if isinstance(value, OffScale) else reading.read_as(value, 20)
     off = [
         number
@@ -98,7 +101,7 @@ def dropped_bits(number: Stored | None, room: int) -> str:
     return cut.dropped_bits(room) if cut and "overflow" not in number.flags else ""
 
 
-def summary(number: Stored | None) -> Html:
+def summary(number: Stored | None) -> Markup:
     if number is None:
         return markup.join()
     return markup.facts(
@@ -110,7 +113,7 @@ def summary(number: Stored | None) -> Html:
     )
 
 
-def _why(number: Stored, typed: str) -> Html | None:
+def _why(number: Stored, typed: str) -> Markup | None:
     if not isinstance(number, Rounded) or number.is_exact:
         return None
     changed = changed_bits(number).bit_count()
@@ -133,7 +136,7 @@ def _kind(number: Stored) -> str:
     return f"{'signalling' if number.signalling else 'quiet'} NaN, payload 0x{number.payload:X}"
 
 
-def details(format: Format, number: Stored | None, typed: str) -> Html:
+def details(format: Format, number: Stored | None, typed: str) -> Markup:
     if number is None:
         return tag("p.note", f"{format} has no NaN: all of its codes are finite numbers.")
     notes = [_kind_note(number)]
@@ -146,7 +149,7 @@ def details(format: Format, number: Stored | None, typed: str) -> Html:
     )
 
 
-def formula(number: Stored) -> Html:
+def formula(number: Stored) -> Markup:
     format = number.format
     sign = ["(−1)", tag("sup.sign", int(number.negative)), " × "] if format.signed else None
     fraction = number.bits[format.width - format.fraction_bits :]

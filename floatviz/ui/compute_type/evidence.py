@@ -3,13 +3,15 @@
 import math
 from fractions import Fraction
 
+from markupsafe import Markup
+
 from floatviz.exact.formats import Format
 from floatviz.exact.printing import brief, power
 from floatviz.exact.rounding import round_number
 from floatviz.probe.bench import Product, Trial, product
 from floatviz.probe.report import Report
 from floatviz.ui import layout, markup, palette
-from floatviz.ui.markup import Html, tag
+from floatviz.ui.markup import tag
 
 
 def verdict(report: Report, source: str) -> None:
@@ -30,7 +32,7 @@ def verdict(report: Report, source: str) -> None:
     )
 
 
-def _ruler(name: str, bits: int, format: object, is_reached: bool = True) -> Html:
+def _ruler(name: str, bits: int, format: object, is_reached: bool = True) -> Markup:
     """One square for each significant bit."""
     colour = palette.style(format).colour if format else palette.ACCENT
     squares = tag("span.squares", [tag("i")] * bits, style=f"--colour:{colour}", aria_hidden="true")
@@ -53,7 +55,7 @@ def trials(report: Report, source: str) -> None:
     markup.show(tag("div.evidence", markup.table("The probe's evidence", head, rows)))
 
 
-def _said(trial: Trial, output: Format) -> Html:
+def _said(trial: Trial, output: Format) -> Markup:
     terms = [_product(term, len(trial.products) == 1) for term in trial.products]
     if trial.bias is not None:
         terms.append(f"{_number(trial.bias)} (the bias)")
@@ -63,7 +65,7 @@ def _said(trial: Trial, output: Format) -> Html:
     return markup.join(" + ".join(terms).replace("+ −", "− "), " gives ", result)
 
 
-def _line(trial: Trial, output: Format) -> Html:
+def _line(trial: Trial, output: Format) -> Markup:
     exact = float(sum(Fraction(x) * Fraction(w) for _, x, w in trial.products)) + (trial.bias or 0)
     wrong = tag("span.warn", f", not {_number(exact)}") if trial.result != exact else None
     places = tag("small.muted", "at k = ", ", ".join(str(term.k) for term in trial.products))

@@ -2,14 +2,17 @@
 
 from typing import Any
 
+from markupsafe import Markup
+
 from floatviz.device.records import Device
 from floatviz.exact.formats import FP32, get_format
 from floatviz.exact.printing import about, percent
 from floatviz.exact.rounding import round_number
+from floatviz.exact.words import listed
 from floatviz.probe.bench import Shape
 from floatviz.probe.comparison import LAYER, LONG_LAYER, Comparison, FlagTrial
 from floatviz.ui import layout, live, markup
-from floatviz.ui.markup import Html, tag
+from floatviz.ui.markup import tag
 
 
 def _run(job: str, *arguments: Any) -> Any:
@@ -68,8 +71,8 @@ def autocast(device: Device, format: str) -> None:
     wide = list(dict.fromkeys(name for name, found in steps[1:] if found == FP32))
     narrow = list(dict.fromkeys(name for name, found in steps if found != FP32))
     layout.finding(
-        f"Under {format} autocast, {markup.listed(narrow or ['nothing'])} came out in {format}, "
-        f"but {markup.listed(wide or ['nothing'])} in fp32.",
+        f"Under {format} autocast, {listed(narrow or ['nothing'])} came out in {format}, "
+        f"but {listed(wide or ['nothing'])} in fp32.",
         source=live.measured_on(device),
     )
     markup.show(tag("ol.layers", [tag("li", name, markup.chip(found)) for name, found in steps]))
@@ -119,7 +122,7 @@ def _error_ratio(comparison: Comparison) -> str:
     return "about the same error" if ratio == "1" else f"{ratio} times the error"
 
 
-def _cells(comparison: Comparison, format: str) -> tuple[str, Html | None, str, str]:
+def _cells(comparison: Comparison, format: str) -> tuple[str, Markup | None, str, str]:
     output = FP32 if format == "tf32" else format
     one, other = (markup.number(round_number(value, output), 9) for value in comparison.farthest)
     return (

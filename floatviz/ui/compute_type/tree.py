@@ -1,8 +1,10 @@
 """The order of addition, drawn with the products on top and the result at the bottom."""
 
+from markupsafe import Markup
+
 from floatviz.probe.order import Tree, additions, describe, leaves
 from floatviz.ui import layout, markup
-from floatviz.ui.markup import Html, tag
+from floatviz.ui.markup import tag
 
 
 def order(tree: Tree | None, k: int, source: str) -> None:
@@ -21,7 +23,7 @@ def order(tree: Tree | None, k: int, source: str) -> None:
     )
 
 
-def _drawn(tree: Tree) -> Html:
+def _drawn(tree: Tree) -> Markup:
     places: dict[Tree, tuple[float, int]] = {
         k: (column, 0) for column, k in enumerate(leaves(tree))
     }

@@ -4,13 +4,16 @@ import math
 from collections.abc import Sequence
 from fractions import Fraction
 
+from markupsafe import Markup
+
 from floatviz.cache import cached
 from floatviz.exact.formats import FP16, Format
 from floatviz.exact.printing import about, brief, power
 from floatviz.exact.stored import Stored
 from floatviz.exact.values import floor_log2
+from floatviz.exact.words import listed
 from floatviz.ui import charts, layout, markup, palette, snippets
-from floatviz.ui.markup import Html, tag
+from floatviz.ui.markup import tag
 
 
 def range_and_precision(formats: Sequence[Format]) -> None:
@@ -43,7 +46,7 @@ def _log10(value: Fraction) -> float:
 
 
 @cached
-def _picture(formats: tuple[Format, ...]) -> Html:
+def _picture(formats: tuple[Format, ...]) -> Markup:
     """A bar for the range, on a logarithmic scale, beside a square for each significant bit."""
     low = min(_log10(format.smallest) for format in formats)
     high = max(_log10(format.largest) for format in formats)
@@ -51,7 +54,7 @@ def _picture(formats: tuple[Format, ...]) -> Html:
     def place(exponent: float) -> str:
         return f"{100 * (exponent - low) / (high - low):.2f}%"
 
-    def bar(kind: str, start: Fraction, end: Fraction) -> Html:
+    def bar(kind: str, start: Fraction, end: Fraction) -> Markup:
         return tag(
             f"i.{kind}",
             style=f"left:{place(_log10(start))};right:calc(100% - {place(_log10(end))})",
@@ -97,7 +100,7 @@ def table(formats: Sequence[Format]) -> None:
 
 
 @cached
-def _table(formats: tuple[Format, ...]) -> Html:
+def _table(formats: tuple[Format, ...]) -> Markup:
     head = (
         "Format",
         "Sign, exponent, fraction",
@@ -139,7 +142,7 @@ def spacing(formats: Sequence[Format]) -> None:
     coarse = [format for format in formats if format.largest > 2**format.precision]
     if coarse:
         starts = [f"{2**format.precision:,} in {format}" for format in coarse[:4]]
-        ending = f", and passes 1 at {markup.listed(starts)}."
+        ending = f", and passes 1 at {listed(starts)}."
     else:
         ending = ", though in these formats it never passes 1."
     layout.finding(

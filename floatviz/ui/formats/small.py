@@ -1,5 +1,7 @@
 """Every value of a small format, on a number line."""
 
+from markupsafe import Markup
+
 from floatviz.cache import cached
 from floatviz.exact.errors import InputError
 from floatviz.exact.formats import Format
@@ -57,7 +59,7 @@ def _values(format: Format) -> tuple[list[float], list[str]]:
 
 
 @cached
-def _listing(format: Format) -> markup.Html:
+def _listing(format: Format) -> Markup:
     links = [
         [markup.number(Stored(format, code), 8), " "] for code in range(format.largest_code + 1)
     ]

@@ -8,6 +8,7 @@ from floatviz.exact.formula.pacing import paced
 from floatviz.exact.formula.run import NoNaN
 from floatviz.exact.formula.trace import Evaluation, digits_for, share, shown
 from floatviz.exact.formula.truth import Truth
+from floatviz.exact.words import listed
 from floatviz.ui import controls, layout, markup
 from floatviz.ui.formula import steps
 from floatviz.ui.formula.asked import Asked, evaluated, second_formula
@@ -79,7 +80,7 @@ def _of_formats(column: list[Asked]) -> str:
     opening = f"The true value is {true.text()}"
     if true.finite is None or len(column) == 1:
         results = [f"{asked.format} gives {_gives(asked)}" for asked in column[:3]]
-        return f"{opening}; {markup.listed(results)}."
+        return f"{opening}; {listed(results)}."
     distances = {asked: _distance(asked, true.finite) for asked in column}
     best, *_, worst = sorted(distances, key=distances.__getitem__)
     if distances[best] == distances[worst]:

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import streamlit as st
+from markupsafe import Markup
 
 from floatviz.exact.formats import FP16
 from floatviz.exact.formula.trace import shown
@@ -62,6 +63,6 @@ def show() -> None:
     st.code(KERNEL.read_text(encoding="utf-8"), language="cpp")
 
 
-def _steps_link(asked: Asked) -> markup.Html:
+def _steps_link(asked: Asked) -> Markup:
     href = address.to("formula", f=asked.formula, vars=asked.typed_variables)
     return tag("small", tag("a", "steps", href=href, data_link=""))

@@ -3,6 +3,8 @@
 import math
 from typing import cast
 
+from markupsafe import Markup
+
 from floatviz.exact.by_hand import Sign, work_by_hand
 from floatviz.exact.errors import InputError
 from floatviz.exact.formula.steps import Step
@@ -11,7 +13,7 @@ from floatviz.exact.formula.trace import digits_for, share, shown
 from floatviz.exact.printing import about, brief
 from floatviz.ui import address, by_hand, controls, layout, markup
 from floatviz.ui.formula.asked import Asked, evaluated
-from floatviz.ui.markup import Html, tag
+from floatviz.ui.markup import tag
 
 _HEAD = (
     "Step",
@@ -62,13 +64,13 @@ def hand(asked: Asked) -> None:
     markup.show(_working(step))
 
 
-def pointed(place: Place) -> Html:
+def pointed(place: Place) -> Markup:
     """The formula, with one stretch of it marked."""
     before, after = place.formula[: place.start], place.formula[place.end :]
     return markup.join(before, tag("mark", place.text), after)
 
 
-def meter(step: Step) -> Html:
+def meter(step: Step) -> Markup:
     """How many of the format's bits are still right."""
     precision, drift = step.result.format.precision, step.drift
     if step.true.finite is None:
@@ -78,7 +80,7 @@ def meter(step: Step) -> Html:
     return markup.join(markup.meter(good / precision), tag("small", f"{good} of {precision}"))
 
 
-def badge(step: Step) -> Html | None:
+def badge(step: Step) -> Markup | None:
     return tag("span.formula-badge", step.trouble.kind) if step.trouble else None
 
 
@@ -122,7 +124,7 @@ def _cells(step: Step, asked: Asked, is_open: bool) -> list[object]:
     ]
 
 
-def _working(step: Step) -> Html:
+def _working(step: Step) -> Markup:
     left, right = (operand.result for operand in step.operands)
     result, sign = step.result, cast(Sign, step.operation)
     working = work_by_hand(

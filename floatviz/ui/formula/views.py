@@ -2,6 +2,7 @@
 
 from floatviz.exact.formula.program import NoValue
 from floatviz.exact.formula.syntax import FormulaError
+from floatviz.exact.words import listed
 from floatviz.ui import address, layout, markup
 from floatviz.ui.formula import comparison, repeating, snippet, steps, sweeping
 from floatviz.ui.formula.asked import Asked
@@ -31,5 +32,5 @@ def show(view: str, asked: Asked) -> None:
 def _offer_values(asked: Asked) -> None:
     missing = [name for name in asked.names if name not in dict(asked.variables)]
     href = address.current().changed(vars=asked.where(dict.fromkeys(missing, "1")).typed_variables)
-    offer = tag("a", f"start with {markup.listed(missing)} at 1", href=href, data_link="stay")
+    offer = tag("a", f"start with {listed(missing)} at 1", href=href, data_link="stay")
     layout.note("Give values under Variables, or ", offer, ".")

@@ -1,8 +1,10 @@
 """Real failures by symptom, each with a link that breaks and one that works."""
 
+from markupsafe import Markup
+
 from floatviz.teaching.gallery import Failure, Outcome, symptoms
 from floatviz.ui.lessons.pieces import draw, full_tool, go, lessons, line
-from floatviz.ui.markup import Html, tag
+from floatviz.ui.markup import tag
 
 
 def show(chosen: str) -> None:
@@ -17,7 +19,7 @@ def show(chosen: str) -> None:
     draw(trail, menu(chosen), groups)
 
 
-def menu(chosen: str | None) -> Html:
+def menu(chosen: str | None) -> Markup:
     count = sum(len(symptom.failures) for symptom in symptoms().values())
     titles = {name: symptom.title for name, symptom in symptoms().items()}
     links = [
@@ -27,7 +29,7 @@ def menu(chosen: str | None) -> Html:
     return tag("nav.symptoms", links, aria_label="Symptoms")
 
 
-def _card(failure: Failure) -> Html:
+def _card(failure: Failure) -> Markup:
     return tag(
         "article.card.failure",
         tag("h3", failure.title),
@@ -38,6 +40,6 @@ def _card(failure: Failure) -> Html:
     )
 
 
-def _link(element: str, invitation: str, outcome: Outcome) -> Html:
+def _link(element: str, invitation: str, outcome: Outcome) -> Markup:
     result = tag("small", "gives ", tag("b.mono", outcome.gives))
     return go(element, tag("span", invitation), " ", result, href=full_tool(outcome.experiment))

@@ -1,10 +1,12 @@
 """Where a visitor lands: the way in, every lesson, and the symptoms."""
 
+from markupsafe import Markup
+
 from floatviz.teaching.lessons import Lesson
 from floatviz.ui.lessons import gallery
 from floatviz.ui.lessons.pieces import draw, go, lessons, line
 from floatviz.ui.lessons.shelf import Shelf
-from floatviz.ui.markup import Html, tag
+from floatviz.ui.markup import tag
 
 
 def show(shelf: Shelf) -> None:
@@ -30,11 +32,11 @@ def show(shelf: Shelf) -> None:
     )
 
 
-def _cards(group: dict[str, Lesson]) -> Html:
+def _cards(group: dict[str, Lesson]) -> Markup:
     return tag("div.cards", [_card(*numbered) for numbered in enumerate(group.values(), 1)])
 
 
-def _card(number: int, lesson: Lesson) -> Html:
+def _card(number: int, lesson: Lesson) -> Markup:
     count = len(lesson.steps)
     return go(
         "a.card",

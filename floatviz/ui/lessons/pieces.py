@@ -1,25 +1,27 @@
 """Text and links, as the path, the steps and the gallery all draw them."""
 
+from markupsafe import Markup
+
 from floatviz.teaching import prose
 from floatviz.teaching.experiments import Experiment
 from floatviz.ui import address, markup
-from floatviz.ui.markup import Html, join, tag
+from floatviz.ui.markup import join, tag
 
 
 def draw(*parts: object) -> None:
     markup.show(tag("div.lessons", *parts))
 
 
-def line(text: str) -> Html:
+def line(text: str) -> Markup:
     spans = prose.spans(" ".join(text.split()))
     return join([tag(span.style, span.text) if span.style else span.text for span in spans])
 
 
-def paragraphs(text: str, element: str = "p") -> Html:
+def paragraphs(text: str, element: str = "p") -> Markup:
     return join([tag(element, line(paragraph)) for paragraph in prose.paragraphs(text)])
 
 
-def go(element: str, *text: object, href: str, **attributes: object) -> Html:
+def go(element: str, *text: object, href: str, **attributes: object) -> Markup:
     return tag(element, *text, href=href, data_link="", **attributes)
 
 

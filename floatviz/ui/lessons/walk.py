@@ -1,12 +1,13 @@
 """One screen of a lesson: a prediction, its experiment, or the end."""
 
 import streamlit as st
+from markupsafe import Markup
 
+from floatviz.sitemap import PAGES
 from floatviz.teaching.lessons import Lesson, Step
 from floatviz.ui import address, controls, layout, markup
 from floatviz.ui.lessons.pieces import draw, full_tool, go, lessons, line, paragraphs
-from floatviz.ui.markup import Html, tag
-from floatviz.ui.site import PAGES
+from floatviz.ui.markup import tag
 
 NO_GUESS = "none"
 
@@ -37,7 +38,7 @@ def _at(lesson: Lesson, number: int, guess: str | None = None) -> str:
     return lessons(lesson=lesson.name, step=step, guess=guess)
 
 
-def _trail(lesson: Lesson, current: int) -> Html:
+def _trail(lesson: Lesson, current: int) -> Markup:
     dots = [
         go(
             "a.badge",
@@ -56,7 +57,7 @@ def _trail(lesson: Lesson, current: int) -> Html:
     )
 
 
-def _buttons(back: str, forward: str, label: object, element: str = "a.button.main") -> Html:
+def _buttons(back: str, forward: str, label: object, element: str = "a.button.main") -> Markup:
     return tag(
         "div.buttons",
         go("a.button", "← Back", href=back, data_step="back"),
@@ -64,7 +65,7 @@ def _buttons(back: str, forward: str, label: object, element: str = "a.button.ma
     )
 
 
-def _predict(lesson: Lesson, number: int) -> Html:
+def _predict(lesson: Lesson, number: int) -> Markup:
     step = lesson.steps[number - 1]
     choices = [
         go("a.choice", _labelled(step, letter), href=_at(lesson, number, letter.lower()))
@@ -80,7 +81,7 @@ def _predict(lesson: Lesson, number: int) -> Html:
     )
 
 
-def _labelled(step: Step, letter: str, *remarks: object) -> list[Html]:
+def _labelled(step: Step, letter: str, *remarks: object) -> list[Markup]:
     return [tag("span.badge", letter), tag("span", line(step.choices[letter]), *remarks)]
 
 
@@ -105,7 +106,7 @@ def _reveal(lesson: Lesson, number: int, guess: str) -> None:
             layout.embed(*experiment)
 
 
-def _judged(step: Step, letter: str, guess: str) -> Html:
+def _judged(step: Step, letter: str, guess: str) -> Markup:
     is_right = letter == step.answer
     is_wrong = step.answer and not is_right and letter in (guess, step.popular)
     remarks = {
@@ -119,7 +120,7 @@ def _judged(step: Step, letter: str, guess: str) -> Html:
     return tag(f"div.choice.{style}", _labelled(step, letter, " ", said and tag("small", said)))
 
 
-def _end(lesson: Lesson, following: Lesson | None) -> Html:
+def _end(lesson: Lesson, following: Lesson | None) -> Markup:
     back = _at(lesson, len(lesson.steps), NO_GUESS)
     if following:
         buttons = _buttons(back, _at(following, 1), ["Next: ", line(following.title)])

@@ -13,7 +13,6 @@ from floatviz.simulate.quantization.schemes import SCHEMES
 from floatviz.ui import address, controls, live
 from floatviz.ui.tensor import operands, sharing
 
-PARAMETERS = f"m k n bias data scale seed device formats quantize per zero {operands.PARAMETERS}"
 MAX_SCALE = 10**30
 
 _CELL = ("row", "column")

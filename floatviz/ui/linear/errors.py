@@ -6,13 +6,15 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
+from markupsafe import Markup
 from PIL import Image
 
 from floatviz.device.records import Device
 from floatviz.exact.printing import percent
+from floatviz.exact.words import listed
 from floatviz.simulate.layer_report import DECADES, Run, bin_centres
 from floatviz.ui import address, charts, layout, live, markup, palette, units
-from floatviz.ui.markup import Html, tag
+from floatviz.ui.markup import tag
 
 CAUSES = {
     "quantizing": "quantizing the weights",
@@ -59,16 +61,14 @@ def _verdict(runs: Sequence[Run]) -> str:
             worst.overflowed_operands
         )
         others = (
-            f"; {markup.listed(whole)} {'stay' if len(whole) > 1 else 'stays'} finite"
-            if whole
-            else ""
+            f"; {listed(whole)} {'stay' if len(whole) > 1 else 'stays'} finite" if whole else ""
         )
         return (
             f"In {worst.format}, {_broken(worst):,} of {worst.output.size:,} outputs are inf or "
             f"NaN{cause}{others}."
         )
     if not worst.split.total:
-        return f"Every output equals float64's in {markup.listed(run.format for run in runs)}."
+        return f"Every output equals float64's in {listed(run.format for run in runs)}."
     causes = worst.split.causes
     cause = CAUSES[max(causes, key=causes.__getitem__)]
     furthest = "furthest from" if len(runs) > 1 else "off"
@@ -78,7 +78,7 @@ def _verdict(runs: Sequence[Run]) -> str:
     )
 
 
-def _card(run: Run) -> Html:
+def _card(run: Run) -> Markup:
     rows, columns = run.output.shape
     row, column = run.picture.worst_cell
     image = tag(
@@ -134,7 +134,7 @@ def _png(heat: np.ndarray) -> str:
 def causes(runs: Sequence[Run], device: Device, busy: bool) -> None:
     shares = [f"{percent(run.split.best_possible)} in {run.format}" for run in runs]
     layout.finding(
-        f"Accumulating cost nothing in this share of the outputs: {markup.listed(shares)}. "
+        f"Accumulating cost nothing in this share of the outputs: {listed(shares)}. "
         "Those are the exact product of the rounded inputs, rounded once.",
         source=live.measured_on(device),
     )

@@ -3,13 +3,14 @@
 import math
 
 import numpy as np
+from markupsafe import Markup
 
 from floatviz.exact.formats import FP32, FP64
 from floatviz.exact.printing import power
 from floatviz.exact.rounding import round_number
 from floatviz.simulate.tensor_cores import Block
 from floatviz.ui import layout, markup
-from floatviz.ui.markup import Html, tag
+from floatviz.ui.markup import tag
 
 _LOST_SHOWN = 12
 
@@ -68,7 +69,7 @@ def _exponent(number: float) -> int:
     return math.frexp(number)[1] - 1
 
 
-def _heading(top: int, block: Block) -> Html:
+def _heading(top: int, block: Block) -> Markup:
     ends = tag("span.ends", tag("span", power(top)), tag("span", power(_exponent(block.last_kept))))
     return tag(
         "div.muted", tag("span"), tag("span"), ends, tag("span.lost", "falls off"), tag("span")
@@ -76,8 +77,8 @@ def _heading(top: int, block: Block) -> Html:
 
 
 def _row(
-    name: str, value: float, kept: float, top: int, block: Block, shown: Html | None = None
-) -> Html:
+    name: str, value: float, kept: float, top: int, block: Block, shown: Markup | None = None
+) -> Markup:
     """Bits from 2^top down, blank before the first 1 and after the last."""
     width = top - _exponent(block.last_kept) + 1
     count, beyond = divmod(abs(value), block.last_kept / 2**_LOST_SHOWN)

@@ -4,6 +4,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from markupsafe import Markup
 from numpy.typing import NDArray
 
 from floatviz.cache import cached
@@ -22,7 +23,7 @@ from floatviz.simulate.tensor_cores import Block, block_at
 from floatviz.ui import address, controls, layout, live, markup
 from floatviz.ui.linear import gpu_block
 from floatviz.ui.linear.choices import Setting
-from floatviz.ui.markup import Html, tag
+from floatviz.ui.markup import tag
 
 TITLE = "The same layer on simulated GPUs"
 PRESETS: dict[str, dict[str, object]] = {
@@ -139,7 +140,7 @@ def _table(
     measured, narrow = outputs["live"], storage if storage.width == 16 else get_format("bf16")
     largest = max((error for error in errors.values() if math.isfinite(error)), default=0)
 
-    def described(name: str) -> tuple[Html, str]:
+    def described(name: str) -> tuple[Markup, str]:
         if name == "live":
             native = device.returns_fp32_from(storage.name)
             return markup.join(

@@ -6,13 +6,14 @@ Answers stay out of the address, so that a shared link gives nothing away.
 from typing import NamedTuple
 
 import streamlit as st
+from markupsafe import Markup
 
 from floatviz.exact.errors import InputError
 from floatviz.teaching.practice import Exercise, ExerciseSet, Mark, mark
 from floatviz.teaching.practice.sets import MAX_QUESTION
 from floatviz.teaching.practice.solutions import layout_of, steps
 from floatviz.ui import address, by_hand, layout, markup
-from floatviz.ui.markup import Html, tag
+from floatviz.ui.markup import tag
 from floatviz.ui.rounding import explanation
 
 MAX_REMEMBERED = 2_000
@@ -84,17 +85,17 @@ def _take_answer(exercises: ExerciseSet, number: int, exercise: Exercise) -> str
 
 def _link(
     exercises: ExerciseSet, number: int, *text: object, state: str = "", **attributes: object
-) -> Html | None:
+) -> Markup | None:
     if not 1 <= number <= MAX_QUESTION:
         return None
     href = address.current().changed(set=exercises.name, q=number)
     return tag(f"a.{state}", *text, href=href, data_link="", **attributes)
 
 
-def _numbers(exercises: ExerciseSet, number: int) -> Html:
+def _numbers(exercises: ExerciseSet, number: int) -> Markup:
     attempts = {n: attempt for (of, n), attempt in _attempts().items() if of == exercises}
 
-    def button(other: int) -> Html | None:
+    def button(other: int) -> Markup | None:
         state, sign, words = "", "", ""
         if attempt := attempts.get(other):
             right = attempt.right_first_time
@@ -125,7 +126,7 @@ def _numbers(exercises: ExerciseSet, number: int) -> Html:
     )
 
 
-def _verdict(exercise: Exercise, latest: Mark | None, onward: Html | None) -> Html:
+def _verdict(exercise: Exercise, latest: Mark | None, onward: Markup | None) -> Markup:
     opening = None
     if latest:
         opening = tag("b.good", "✓ Right. ") if latest.right else tag("b.warn", "✗ Not quite. ")

@@ -3,12 +3,14 @@
 from collections.abc import Sequence
 from fractions import Fraction
 
+from markupsafe import Markup
+
 from floatviz.exact import printing
 from floatviz.exact.formats import FP32, FP64, Format
 from floatviz.exact.rounding import Rounded, round_number
 from floatviz.exact.stored import decode
 from floatviz.ui import layout, markup, reading, snippets
-from floatviz.ui.markup import Html, tag
+from floatviz.ui.markup import tag
 
 
 def _hops(direct: Rounded, via: Sequence[Format], seed: int) -> list[Rounded]:
@@ -52,7 +54,7 @@ def by_way_of_fp32(direct: Rounded, seed: int) -> None:
     layout.note("Choose other formats to pass through under Options.")
 
 
-def _route(name: str, hops: Sequence[Rounded]) -> Html:
+def _route(name: str, hops: Sequence[Rounded]) -> Markup:
     boxes = [
         [
             "→",

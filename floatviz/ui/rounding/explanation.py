@@ -2,12 +2,14 @@
 
 from fractions import Fraction
 
+from markupsafe import Markup
+
 from floatviz.exact.modes import MODES
 from floatviz.exact.printing import brief, power
 from floatviz.exact.rounding import Cut, Rounded, round_number
 from floatviz.exact.values import OffScale
 from floatviz.ui import address, layout, markup, reading
-from floatviz.ui.markup import Html, tag
+from floatviz.ui.markup import tag
 
 _DROPPED_SHOWN = 12
 
@@ -33,7 +35,7 @@ def why(rounded: Rounded) -> None:
     )
 
 
-def _expansion(rounded: Rounded, cut: Cut) -> Html:
+def _expansion(rounded: Rounded, cut: Cut) -> Markup:
     """The exact bits over the truncated and the rounded ones, column for column."""
     dropped = cut.dropped_bits(_DROPPED_SHOWN)
     goes_on = (cut.dropped * 2**_DROPPED_SHOWN).denominator > 1
@@ -58,14 +60,14 @@ def _expansion(rounded: Rounded, cut: Cut) -> Html:
     return markup.join(picture, tag("p.note", legend))
 
 
-def _group(kind: str, bits: str, label: str, short: str | None = None) -> Html:
+def _group(kind: str, bits: str, label: str, short: str | None = None) -> Markup:
     cells = [tag("b", bit) for bit in bits]
     return tag(f"span.group.{kind}", tag("small", short or label), tag("span", cells), title=label)
 
 
 def _row(
     name: str, rounded: Rounded, kept: int, exponent: int, tail: object, label: str = ""
-) -> Html:
+) -> Markup:
     bits = f"{kept:0{rounded.format.precision}b}"
     negative = rounded.exact < 0 or (rounded.negative and rounded.is_finite)
     significand = _group("fraction", f"{bits[0]}.{bits[1:]}", label)
@@ -80,7 +82,7 @@ def _row(
     )
 
 
-def _result_row(name: str, result: Rounded) -> Html:
+def _result_row(name: str, result: Rounded) -> Markup:
     value = ["=\N{NO-BREAK SPACE}", markup.number(result, 17)]
     if not result.is_finite:
         return tag(
@@ -96,7 +98,7 @@ def _result_row(name: str, result: Rounded) -> Html:
     return _row(name, result, result.significand, result.exponent, [value, carried])
 
 
-def _number_line(rounded: Rounded, cut: Cut) -> Html | None:
+def _number_line(rounded: Rounded, cut: Cut) -> Markup | None:
     """The two neighbours, with the number where it really lies between them."""
     format, exact = rounded.format, Fraction(rounded.exact)
     inner = cut.kept * cut.gap
@@ -106,12 +108,12 @@ def _number_line(rounded: Rounded, cut: Cut) -> Html | None:
     low, high = sorted((side * inner, side * (inner + cut.gap)))
     digits = format.precision // 3 + 12
 
-    def mark(kind: str, value: Fraction, *label: object) -> Html:
+    def mark(kind: str, value: Fraction, *label: object) -> Markup:
         return tag(
             f"div.{kind}", tag("span", *label), style=f"--at:{float((value - low) / cut.gap):.4f}"
         )
 
-    def neighbour(kind: str, value: Fraction) -> Html:
+    def neighbour(kind: str, value: Fraction) -> Markup:
         beyond = abs(value) > format.largest
         won = not rounded.is_finite if beyond else value == rounded.value
         shown = (

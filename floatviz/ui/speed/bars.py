@@ -3,18 +3,20 @@
 import math
 from collections.abc import Sequence
 
+from markupsafe import Markup
+
 from floatviz.exact.printing import about
 from floatviz.speed.comparison import Comparison, comparisons, shared_size
 from floatviz.speed.records import BASELINE, OPERATIONS
 from floatviz.speed.series import Series, Timing
 from floatviz.ui import markup, palette
-from floatviz.ui.markup import Html, tag
+from floatviz.ui.markup import tag
 from floatviz.ui.units import duration
 
 _LEAST_REACH = 8  # the factor that fills a bar, unless one is larger
 
 
-def table(now: Sequence[Series], older: Sequence[Series], at_most: int | None) -> Html:
+def table(now: Sequence[Series], older: Sequence[Series], at_most: int | None) -> Markup:
     formats = [format for format in now[0].setup.formats if format != BASELINE]
     groups = list(zip(now, older, strict=True)) if older else [(series,) for series in now]
     sizes = [shared_size(*group, at_most=at_most) for group in groups]
@@ -59,7 +61,7 @@ def with_spread(timing: Timing) -> str:
     return f"{duration(timing.median)} ±{(timing.high - timing.low) / 2 / timing.median:.0%}"
 
 
-def _error(series: Series, timing: Timing) -> Html:
+def _error(series: Series, timing: Timing) -> Markup:
     """From the nearest size at which it was measured."""
     errors = [
         found[timing.format].error for size, found in series.timings.items() if size <= timing.size
@@ -68,12 +70,12 @@ def _error(series: Series, timing: Timing) -> Html:
     return tag("span", [f"error {about(error, 1)}" for error in known[-1:]])
 
 
-def _baseline(series: Series, size: int | None) -> list[Html]:
+def _baseline(series: Series, size: int | None) -> list[Markup]:
     timing = series.timings[size or 0][BASELINE]
     return [tag("span", with_spread(timing)), tag("small", _error(series, timing))]
 
 
-def _bar(series: Series, comparison: Comparison, reach: float) -> Html:
+def _bar(series: Series, comparison: Comparison, reach: float) -> Markup:
     timing = comparison.timing
     length = math.log(comparison.factor) / math.log(reach)
     return tag(

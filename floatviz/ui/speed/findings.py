@@ -3,10 +3,10 @@
 from collections.abc import Mapping, Sequence
 
 from floatviz.exact.printing import about
+from floatviz.exact.words import listed
 from floatviz.speed.comparison import Comparison, comparisons, limit, shared_size
 from floatviz.speed.records import BASELINE, COPY, OPERATIONS, Abilities
 from floatviz.speed.series import Series
-from floatviz.ui.markup import listed
 from floatviz.ui.units import duration
 
 

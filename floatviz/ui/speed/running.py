@@ -5,13 +5,14 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import streamlit as st
+from markupsafe import Markup
 
 from floatviz.device.records import Device
 from floatviz.device.worker import Outcome
 from floatviz.speed.records import BASELINE, OPERATIONS, Abilities, Setup, Step
 from floatviz.speed.series import Series, recent
 from floatviz.ui import address, layout, live, markup
-from floatviz.ui.markup import Html, tag
+from floatviz.ui.markup import tag
 from floatviz.ui.speed import bars, findings
 
 
@@ -107,7 +108,7 @@ def follow(run: Run) -> None:
         button.button("Carry on", icon=":material/play_arrow:", on_click=_stop, args=(None,))
 
 
-def _finding(run: Run, under_way: bool) -> Html:
+def _finding(run: Run, under_way: bool) -> Markup:
     sentence = (
         findings.older_headline(run.now[0], run.older[0], run.at_most)
         if run.older
@@ -119,7 +120,7 @@ def _finding(run: Run, under_way: bool) -> Html:
     return tag("p.finding", words)
 
 
-def _progress(run: Run) -> Html:
+def _progress(run: Run) -> Markup:
     done = sum(series.progress for series in run.all) / len(run.all)
     step = next(filter(None, (series.next for series in run.all)), None)
     doing = step and (
@@ -129,7 +130,7 @@ def _progress(run: Run) -> Html:
     return markup.progress(doing or None, done)
 
 
-def _provenance(run: Run) -> Html:
+def _provenance(run: Run) -> Markup:
     minutes = int(time.time() - min(series.started for series in run.all)) // 60
     age = f"{minutes} minute{'s' * (minutes > 1)} ago" if minutes else "just now"
     threads = run.now[0].threads

@@ -5,11 +5,14 @@ from collections.abc import Container
 from dataclasses import replace
 from fractions import Fraction
 
+from markupsafe import Markup
+
 from floatviz.cache import cached
 from floatviz.exact.modes import MODES
 from floatviz.exact.printing import about, brief, exact, percent
 from floatviz.exact.rounding import Rounded, round_number
 from floatviz.exact.values import is_finite
+from floatviz.exact.words import listed
 from floatviz.simulate.sums import Total
 from floatviz.simulate.sums.remedies import Remedy, remedies
 from floatviz.simulate.sums.terms import GROUP, Listed, is_dot
@@ -36,7 +39,7 @@ def show_remedies(asked: Asked) -> None:
 @cached
 def _tried(
     asked: Asked, output_follows: bool
-) -> tuple[str, list[tuple[Remedy, list[markup.Html | str]]]]:
+) -> tuple[str, list[tuple[Remedy, list[Markup | str]]]]:
     total = worked(asked)
     every, results = remedies(total, output_follows), {}
     for done, remedy in enumerate(every):
@@ -60,7 +63,7 @@ def _best(total: Total, results: dict[str, Rounded | None]) -> str:
     if least is None or (total.error is not None and least >= abs(total.error)):
         return "None of these comes closer to the true sum."
     closest = [name for name, error in errors.items() if error == least]
-    names = markup.listed(closest, "or")
+    names = listed(closest, "or")
     if least == 0:
         return f"The sum comes out exact with {names}."
     relative = finite[closest[-1]].relative_error
@@ -116,13 +119,13 @@ def show_libraries(asked: Asked) -> None:
 
 
 def _table(
-    label: str, first: str, rows: list[list[markup.Html | str]], marked: Container[int] = ()
+    label: str, first: str, rows: list[list[Markup | str]], marked: Container[int] = ()
 ) -> None:
     head = [first, "How", "Result", "Error", "Correct digits"]
     markup.show(tag("div.sums", markup.table(label, head, rows, marked)))
 
 
-def _cells(result: Rounded | None) -> list[markup.Html | str]:
+def _cells(result: Rounded | None) -> list[Markup | str]:
     if result is None:
         return ["nan", "", ""]
     number = markup.number(result, digits_to_tell(result.value, result.exact))

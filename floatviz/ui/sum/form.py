@@ -13,10 +13,6 @@ PRESETS: dict[str, dict[str, object]] = {
     "Order matters": {"values": "16777216, 1, 1, 1", "storage": "fp32"},
     "Stochastic": {"terms": "uniform", "n": 10_000, "storage": "bf16", "mode": "stochastic"},
 }
-PARAMETERS = (
-    "terms x n values repeat times start storage accumulator output order block mode seed fused at"
-)
-
 _SECOND_LIST = "With a second number or list, the sum is a dot product."
 _MOVED = ("at",)  # the addition on show, which another sum may not have
 _TAKEN_BY = {

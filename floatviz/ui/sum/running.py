@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from typing import Any
 
+from markupsafe import Markup
+
 from floatviz.cache import cached
 from floatviz.exact.printing import about, brief
 from floatviz.exact.values import Value
@@ -43,7 +45,7 @@ def show(asked: Asked) -> None:
 
 
 @cached
-def _drawn(asked: Asked) -> tuple[markup.Html, list[charts.Trace], markup.Html]:
+def _drawn(asked: Asked) -> tuple[Markup, list[charts.Trace], Markup]:
     total = worked(asked)
     return verdict.sentence(asked), _traces(total), _facts(asked, total)
 
@@ -90,7 +92,7 @@ def _plotted(values: Iterable[Value | None]) -> list[float | None]:
     return [float(v) if v is not None and -_DRAWABLE < v < _DRAWABLE else None for v in values]
 
 
-def _facts(asked: Asked, total: Total) -> markup.Html:
+def _facts(asked: Asked, total: Total) -> Markup:
     shares = verdict.shares(total)
     source = "exact" if asked.kind in TYPED else "exact, of the terms in fp64"
     return markup.facts(

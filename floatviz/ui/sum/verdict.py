@@ -3,6 +3,8 @@
 from fractions import Fraction
 from itertools import pairwise
 
+from markupsafe import Markup
+
 from floatviz.exact.modes import MODES
 from floatviz.exact.printing import brief
 from floatviz.exact.rounding import Rounded
@@ -27,7 +29,7 @@ _MANNERS = {
 }
 
 
-def sentence(asked: Asked) -> markup.Html:
+def sentence(asked: Asked) -> Markup:
     total = worked(asked)
     result = markup.number(total.result, digits_to_tell(total.result.value, total.true))
     opening = f"{_subject(asked, total)} {'gives' if total.terms.size == 1 else 'give'} "

@@ -9,6 +9,7 @@ from floatviz.exact.formats import Format
 from floatviz.exact.printing import about
 from floatviz.exact.rounding import round_number
 from floatviz.exact.stored import Stored
+from floatviz.exact.words import listed
 from floatviz.simulate.quantization import studies
 from floatviz.simulate.quantization.schemes import E8M0, Scheme
 from floatviz.ui import address, charts, controls, layout, markup, palette
@@ -38,7 +39,7 @@ def overview(picked: Picked, scheme: Scheme, index: int) -> None:
         facts.append(words.some(harm.vanished, held.size, "vanishes to 0", "vanish to 0"))
     if held.not_finite:
         facts.append("values that share a scale with a NaN or an infinity all come back as NaN")
-    rest = "; " + markup.listed(facts[1:]) if facts[1:] else ""
+    rest = "; " + listed(facts[1:]) if facts[1:] else ""
     layout.finding(tag("b", scheme), facts[0], rest, ".", source="simulated")
     if not math.isnan(block.scale):
         _block_chart(block, scheme, index)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from floatviz.exact.formats import Format
 from floatviz.exact.printing import power
+from floatviz.exact.words import listed
 from floatviz.simulate.casts import Damage, Profile, cast_damage, safe_scales
 from floatviz.ui import address, layout, markup
 from floatviz.ui.markup import chip, tag
@@ -42,7 +43,7 @@ def _outcome(held: Profile, harm: Damage, format: Format) -> str:
         if count
     ]
     harms[1:] = [phrase.replace(" of the values", "") for phrase in harms[1:]]
-    text = markup.listed(harms) if harms else "nothing overflows, vanishes or turns subnormal"
+    text = listed(harms) if harms else "nothing overflows, vanishes or turns subnormal"
     if harm.error is not None:
         rest = " of the rest" * (harm.overflowed > 0 and format.has_nan)
         text += f"; the error{rest} is {words.error(harm.error)}"
@@ -95,7 +96,7 @@ def comparison(picked: Picked, format: Format, formats: Sequence[Format], expone
         if not harm.overflowed + harm.vanished + harm.lost_infinities
     ]
     where = f"At a scale of {power(exponent)}" if exponent else "Unscaled"
-    verdict = f"nothing overflows or vanishes in {markup.listed(fitting)}" if fitting else None
+    verdict = f"nothing overflows or vanishes in {listed(fitting)}" if fitting else None
     verdict = verdict or "values overflow or vanish in every format here"
     layout.finding(f"{where}, {verdict}.", source="simulated")
     rows = [

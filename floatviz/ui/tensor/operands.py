@@ -5,11 +5,11 @@ from typing import NamedTuple
 from floatviz.exact.errors import InputError
 from floatviz.simulate.arrays import Floats
 from floatviz.simulate.quantization.schemes import Scheme
+from floatviz.sitemap import picker_parameters
 from floatviz.ui import address, controls, layout, markup
 from floatviz.ui.tensor import picker
 from floatviz.ui.tensor.sources import Picked
 
-PARAMETERS = f"own {picker.parameters('x_')} {picker.parameters('w_')}"
 ROLES = {"none": "Neither", "weights": "Weights", "inputs": "Inputs", "both": "Both"}
 
 
@@ -49,7 +49,7 @@ def offer(picked: Picked, scheme: Scheme | None = None) -> None:
     state = address.current()
     if state.embedded:
         return
-    same = {name: state.values.get(name) for name in picker.parameters().split()}
+    same = {name: state.values.get(name) for name in picker_parameters()}
     same["data"] = picked.source.kind
     if same["data"] == "paste" and "values" in state.problems:
         layout.note(

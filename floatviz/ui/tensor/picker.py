@@ -19,11 +19,6 @@ from floatviz.ui.tensor.sources import Picked, Source
 PASTED = "tensor([[0.12, -0.07, 3.1e-8, 0.45],\n        [70000, 0.91, -0.33, 2e-5]])"
 
 
-def parameters(prefix: str = "") -> str:
-    """The address parameters that `pick` reads, for `layout.page`."""
-    return " ".join(prefix + name for name in ("data", "values", "tensor", "transpose"))
-
-
 def has_model() -> bool:
     return bool(os.environ.get("FLOATVIZ_MODEL"))
 

@@ -2,6 +2,8 @@
 
 from fractions import Fraction
 
+from markupsafe import Markup
+
 from floatviz.exact.formats import FP32, FP64
 from floatviz.exact.printing import about, percent
 from floatviz.exact.rounding import round_number
@@ -29,7 +31,7 @@ def bits(count: float) -> str:
     return about(count, 4)
 
 
-def number(value: float) -> markup.Html:
+def number(value: float) -> Markup:
     """A float32 or float64, which opens in Bits."""
     narrow = round_number(value, FP32)
     return markup.number(narrow if narrow.is_exact else round_number(value, FP64), 6)

@@ -1,3 +1,5 @@
+"""The Speed page."""
+
 import streamlit as st
 
 from floatviz.exact.errors import InputError
@@ -53,6 +55,3 @@ def main() -> None:
         layout.fold("rates", "GB/s, GFLOP/s, and what limits each", details.rates, run)
         layout.reproduce(details.snippet, run)
         details.download(run)
-
-
-layout.page("speed", main, "ops size older cores long op device")

@@ -1,3 +1,5 @@
+"""The Compute type page."""
+
 from typing import Any
 
 import streamlit as st
@@ -75,6 +77,3 @@ def main() -> None:
         layout.fold("autocast", "Each layer under autocast", experiments.autocast, device, format)
         layout.fold("flags", "Precision flags", experiments.flags, device)
     layout.reproduce(target.snippet, report.bits.trials)
-
-
-layout.page("compute-type", main, "target format m k n device accumulator mode")

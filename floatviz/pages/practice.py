@@ -1,3 +1,5 @@
+"""The Practice page."""
+
 import streamlit as st
 
 from floatviz.teaching.practice import KINDS, exercise_set, sets
@@ -24,6 +26,3 @@ def main() -> None:
     exercises = exercise_set(name, format, kinds)
     layout.lead(quiz.ask, exercises, number)
     layout.fold("print", "Print a worksheet and its answer key", paper.sheets, exercises)
-
-
-layout.page("practice", main, "set format kinds q count")

@@ -1,3 +1,5 @@
+"""The Rounding page."""
+
 from floatviz.exact.rounding import round_number
 from floatviz.ui import address, controls, layout, reading
 from floatviz.ui.rounding import bias, casts, explanation
@@ -36,6 +38,3 @@ def main() -> None:
     layout.fold("range", "The error across a range", bias.across_a_range, direct, seed)
     layout.fold("torch", "What torch's own cast gives", casts.in_torch, direct)
     layout.reproduce(casts.snippet, direct, via, seed)
-
-
-layout.page("rounding", main, "x format mode saturate seed via from to", quick=True)

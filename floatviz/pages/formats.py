@@ -1,3 +1,5 @@
+"""The Formats page."""
+
 from floatviz.exact.formats import EXPONENT_BITS, FRACTION_BITS, Format, get_format
 from floatviz.ui import controls, layout
 from floatviz.ui.formats import comparison, small
@@ -30,6 +32,3 @@ def main() -> None:
     layout.section("values", "Every value of a small format", every_value)
     layout.section("design", "Design your own", own_design, formats)
     layout.reproduce(comparison.snippet, formats)
-
-
-layout.page("formats", main, "formats small e m", quick=True)

@@ -1,5 +1,7 @@
+"""The Lessons page."""
+
 from floatviz.teaching.gallery import symptoms
-from floatviz.ui import address, controls, layout
+from floatviz.ui import address, controls
 from floatviz.ui.lessons import gallery, overview, walk
 from floatviz.ui.lessons.shelf import Shelf
 
@@ -17,6 +19,3 @@ def main() -> None:
         gallery.show(symptom)
     else:
         overview.show(shelf)
-
-
-layout.page("lessons", main, "lesson step guess symptom")

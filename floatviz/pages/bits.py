@@ -1,3 +1,5 @@
+"""The Bits page."""
+
 from floatviz.exact.drawing import bit_diagram
 from floatviz.exact.parsing import read_number
 from floatviz.ui import address, controls, downloads, layout, markup, reading, snippets
@@ -42,6 +44,3 @@ def main() -> None:
         markup.show(
             downloads.link("Download the bits as SVG", "bits.svg", lambda: bit_diagram(stored))
         )
-
-
-layout.page("bits", main, "x bits formats mode saturate", quick=True)

@@ -1,3 +1,5 @@
+"""The Sum page."""
+
 import streamlit as st
 
 from floatviz.ui import layout
@@ -15,6 +17,3 @@ def main() -> None:
     layout.reproduce(snippet.snippet, asked)
     with libraries:  # last, since it may wait for torch to load
         layout.section("libraries", "In numpy and torch", comparison.show_libraries, asked)
-
-
-layout.page("sum", main, form.PARAMETERS)

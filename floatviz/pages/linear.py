@@ -1,3 +1,5 @@
+"""The Linear page."""
+
 from floatviz.ui import address, controls, layout, live
 from floatviz.ui.linear import cell, choices, errors, gpus, snippet
 
@@ -31,6 +33,3 @@ def main() -> None:
     if not gpus_first:
         layout.fold("gpus", gpus.TITLE, gpus.show, setting)
     layout.reproduce(snippet.code, setting, runs)
-
-
-layout.page("linear", main, f"{choices.PARAMETERS} format row column first storage gpu block")

@@ -1,3 +1,5 @@
+"""The Formula page."""
+
 import re
 
 from floatviz.exact.formula.program import FUNCTIONS
@@ -35,10 +37,3 @@ def main() -> None:
     if address.current().embedded:
         layout.section("hand", "By hand", steps.hand, asked)
     layout.fold("cuda", "Half precision in CUDA", cuda.show)
-
-
-layout.page(
-    "formula",
-    main,
-    "f vars format mode saturate seed view step g formats also var from to points n",
-)

@@ -1,3 +1,5 @@
+"""The Tensor page."""
+
 from contextlib import AbstractContextManager
 from typing import Any
 
@@ -72,8 +74,3 @@ def quantize_view(picked: Picked, row: AbstractContextManager[Any]) -> None:
     layout.fold("outlier", "What one outlier does", blocks.outlier, picked, scheme, index)
     layout.fold("download", "Download", results.files, picked, scheme)
     layout.reproduce(results.quantize_snippet, picked, scheme)
-
-
-layout.page(
-    "tensor", main, f"{picker.parameters()} view format formats scale scheme per zero index outlier"
-)

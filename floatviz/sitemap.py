@@ -1,0 +1,162 @@
+"""One record for each page. Navigation, lessons, the address checks and the tests all read it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pkgutil import resolve_name
+
+from floatviz.exact.errors import quoted
+
+ON_EVERY_PAGE = ("open", "present")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Page:
+    title: str
+    question: str
+    group: str
+    icon: str
+    # All that its address may hold. Shared links rely on these names, so none may go away.
+    parameters: list[str]
+    # What a lesson may show of it. Teachers' files rely on these in the same way.
+    parts: list[str]
+    in_lessons: bool = True
+    # A quick page reruns without the header. A click cannot interrupt it, so it must not wait.
+    quick: bool = False
+
+    @property
+    def name(self) -> str:
+        """Its address, and how links and lessons refer to it."""
+        return self.title.lower().replace(" ", "-")
+
+    @property
+    def body(self) -> Callable[[], None]:
+        """Imported on first use, so that Bits does not wait for the other pages' libraries."""
+        return resolve_name(f"floatviz.pages.{self.name.replace('-', '_')}:main")
+
+    def takes(self, parameter: str) -> bool:
+        return parameter in self.parameters or parameter in ON_EVERY_PAGE
+
+    def refusal_of(self, parameter: str) -> str:
+        return (
+            f"The address has {quoted(parameter)}, which this page does not use. "
+            f"It takes {', '.join(self.parameters)}."
+        )
+
+
+def picker_parameters(prefix: str = "") -> list[str]:
+    """The parameters of the controls that choose a tensor."""
+    return [prefix + name for name in "data values tensor transpose".split()]
+
+
+_PAGES = (
+    Page(
+        title="Bits",
+        question="How is your number stored?",
+        group="Numbers",
+        icon="view_week",
+        parameters="x bits formats mode saturate".split(),
+        parts="lead code".split(),
+        quick=True,
+    ),
+    Page(
+        title="Rounding",
+        question="Why this neighbour, and not the other?",
+        group="Numbers",
+        icon="content_cut",
+        parameters="x format mode saturate seed via from to".split(),
+        parts="lead direct modes chain range torch code".split(),
+        quick=True,
+    ),
+    Page(
+        title="Formats",
+        question="What does each format trade away?",
+        group="Numbers",
+        icon="straighten",
+        parameters="formats small e m".split(),
+        parts="lead table spacing values design code".split(),
+        quick=True,
+    ),
+    Page(
+        title="Formula",
+        question="Which step breaks your calculation?",
+        group="Arithmetic",
+        icon="function",
+        parameters=[
+            *"f vars format mode saturate seed view step".split(),
+            *"g formats also var from to points n".split(),
+        ],
+        parts="lead hand cuda code".split(),
+    ),
+    Page(
+        title="Sum",
+        question="Why does a long sum drift?",
+        group="Arithmetic",
+        icon="functions",
+        parameters=[
+            *"terms x n values repeat times start".split(),
+            *"storage accumulator output order block mode seed fused at".split(),
+        ],
+        parts="lead remedies libraries step code".split(),
+    ),
+    Page(
+        title="Linear",
+        question="Where does a layer's error come from?",
+        group="Machine learning",
+        icon="grid_on",
+        parameters=[
+            *"m k n bias data scale seed device formats quantize per zero own".split(),
+            *picker_parameters("x_"),
+            *picker_parameters("w_"),
+            *"format row column first storage gpu block".split(),
+        ],
+        parts="lead causes spread cell gpus code".split(),
+    ),
+    Page(
+        title="Compute type",
+        question="What does this device really add in?",
+        group="Machine learning",
+        icon="memory",
+        parameters="target format m k n device accumulator mode".split(),
+        parts="lead evidence order batch bias autocast flags code".split(),
+    ),
+    Page(
+        title="Speed",
+        question="Are fewer bits faster here?",
+        group="Machine learning",
+        icon="speed",
+        parameters="ops size older cores long op device".split(),
+        parts="lead why sizes rates code".split(),
+    ),
+    Page(
+        title="Tensor",
+        question="What happens to your own tensor?",
+        group="Machine learning",
+        icon="deployed_code",
+        parameters=[
+            *picker_parameters(),
+            *"view format formats scale scheme per zero index outlier".split(),
+        ],
+        parts="lead scales formats value grids bits outlier download code".split(),
+    ),
+    Page(
+        title="Lessons",
+        question="Predict, then see.",
+        group="Classroom",
+        icon="school",
+        parameters="lesson step guess symptom".split(),
+        parts=[],
+        in_lessons=False,
+    ),
+    Page(
+        title="Practice",
+        question="Can you do it by hand?",
+        group="Classroom",
+        icon="edit_note",
+        parameters="set format kinds q count".split(),
+        parts="lead print".split(),
+        in_lessons=False,
+    ),
+)
+
+PAGES = {page.name: page for page in _PAGES}
+HOME = "bits"

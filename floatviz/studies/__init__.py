@@ -1,0 +1,1 @@
+"""A question goes in, and a record with its finding comes out. Nothing here needs Streamlit."""
