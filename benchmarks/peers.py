@@ -63,7 +63,7 @@ def custom_cast(x, mode):
 
     times = race(
         {
-            "ours": lambda: fv.round_array(x, "e6m9", mode),
+            "ours": lambda: fv.round_array(x, "e6m9", mode=mode),
             "apytypes": in_apytypes,
             "gfloat": lambda: gfloat.round_ndarray(E6M9, x, gfloat_mode, **draws),
         },

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from floatviz.exact.errors import InputError
 from floatviz.exact.formats import Format, get_format
+from floatviz.exact.modes import Mode
 from floatviz.exact.rounding import Rounded, round_number
 from floatviz.exact.stored import Stored, decode
 
@@ -27,6 +28,7 @@ _LOADED_ON_USE = {
 __all__ = [
     "Format",
     "InputError",
+    "Mode",
     "Rounded",
     "Stored",
     "accumulate",

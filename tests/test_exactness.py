@@ -39,8 +39,10 @@ def small_format_cases(name, dtype):
 
 
 def assert_both_paths(points, name, mode, expected, saturate=False):
-    assert same_floats(fv.round_array(points, name, mode, saturate), expected)
-    scalars = [float(fv.round_number(x, name, mode, saturate)) for x in points.tolist()]
+    assert same_floats(fv.round_array(points, name, mode=mode, saturate=saturate), expected)
+    scalars = [
+        float(fv.round_number(x, name, mode=mode, saturate=saturate)) for x in points.tolist()
+    ]
     assert same_floats(scalars, expected)
 
 
@@ -52,7 +54,7 @@ def test_every_16_bit_value_and_midpoint(name, mode):
     assert_both_paths(points, name, mode, [reference(x, name, mode) for x in points.tolist()])
     points = small_format_cases(name, np.float32)
     expected = [reference(x, name, mode) for x in points.tolist()]
-    assert same_floats(fv.round_array(points, name, mode), expected)
+    assert same_floats(fv.round_array(points, name, mode=mode), expected)
 
 
 @pytest.mark.parametrize("saturate", [False, True])
@@ -102,7 +104,7 @@ def test_ieee_layouts_against_mpfr(name, mode):
     for low, high in pairs:  # nearer to a tie than any float64 can be
         for nudge in (-1, 0, 1):
             value = (low + high) / 2 * (1 + Fraction(nudge, 10**40))
-            assert float(fv.round_number(value, name, mode)) == mpfr_round(value, name, mode)
+            assert float(fv.round_number(value, name, mode=mode)) == mpfr_round(value, name, mode)
 
 
 @pytest.mark.parametrize("name", DTYPES)
@@ -127,7 +129,9 @@ def test_reported_rounding_problems():
         number = check["text"]
         for step in check.get("via", []):
             number = fv.round_number(number, step)
-        result = fv.round_number(number, check["format"], check["mode"], check["saturate"])
+        result = fv.round_number(
+            number, check["format"], mode=check["mode"], saturate=check["saturate"]
+        )
         assert same_floats(float(result), float(check["value"])), check
         assert check["code"] is None or result.code == int(check["code"], 16)
 
@@ -151,8 +155,8 @@ def test_reported_rounding_problems():
     ],
 )
 def test_traps(text, name, mode, code):
-    assert fv.round_number(text, name, mode).code == code
-    assert same_floats(fv.round_array([text], name, mode), [float(fv.decode(code, name))])
+    assert fv.round_number(text, name, mode=mode).code == code
+    assert same_floats(fv.round_array([text], name, mode=mode), [float(fv.decode(code, name))])
 
 
 @pytest.mark.parametrize("mode", [*DETERMINISTIC_MODES, "stochastic"])
@@ -213,14 +217,16 @@ def test_nan_is_never_hidden_by_a_format_without_one():
 )
 def test_stochastic_rounding_is_unbiased(number, low, high, dtype):
     count, chance = 1_000_000, (number - low) / (high - low)
-    rounded = fv.round_array(np.full(count, number, dtype), "fp16", "stochastic", seed=3)
+    rounded = fv.round_array(np.full(count, number, dtype), "fp16", mode="stochastic", seed=3)
     assert set(rounded.tolist()) == {low, high}
     assert abs((rounded == high).mean() - chance) < 4 * math.sqrt(chance * (1 - chance) / count)
 
 
 def test_stochastic_draws_repeat_from_a_seed_and_are_independent():
     ties = np.full(200_000, 2049.0)
-    first, again, second = (fv.round_array(ties, "fp16", "stochastic", seed=s) for s in (0, 0, 1))
+    first, again, second = (
+        fv.round_array(ties, "fp16", mode="stochastic", seed=s) for s in (0, 0, 1)
+    )
     assert (first == again).all()
     for other in (
         second,
@@ -230,11 +236,15 @@ def test_stochastic_draws_repeat_from_a_seed_and_are_independent():
         np.roll(first, 256),
     ):
         assert abs(np.corrcoef(first, other)[0, 1]) < 0.01
-    by_seed = [float(fv.round_number("2048.5", "fp16", "stochastic", seed=s)) for s in range(4000)]
+    by_seed = [
+        float(fv.round_number("2048.5", "fp16", mode="stochastic", seed=s)) for s in range(4000)
+    ]
     assert abs(np.mean(by_seed) - 2048.5) < 0.05
 
 
 def test_scalars_and_arrays_take_the_same_draws():
     numbers = np.random.default_rng(0).normal(size=500) * 10.0 ** np.linspace(-9, 5, 500)
     exact = [Fraction(x) for x in numbers]
-    assert same_floats(*(fv.round_array(x, "fp16", "stochastic", seed=9) for x in (numbers, exact)))
+    assert same_floats(
+        *(fv.round_array(x, "fp16", mode="stochastic", seed=9) for x in (numbers, exact))
+    )

@@ -2,11 +2,11 @@
 
 import math
 
-from floatviz.exact.modes import DOWN, NEAREST_EVEN
+from floatviz.exact.modes import Mode
 from floatviz.exact.values import Value, from_float, is_finite, is_negative, negated
 
 
-def add(a: Value, b: Value, mode: int = NEAREST_EVEN) -> Value:
+def add(a: Value, b: Value, mode: Mode = Mode.NEAREST_EVEN) -> Value:
     """The mode only picks the sign of a zero: x − x is -0 when rounding down, and else +0."""
     if type(a) is not float and type(b) is not float:
         total = a + b
@@ -14,12 +14,12 @@ def add(a: Value, b: Value, mode: int = NEAREST_EVEN) -> Value:
         total = b if type(a) is float else a
     else:
         return _special(_sign(a) + _sign(b))
-    if mode == DOWN and not total and (is_negative(a) or is_negative(b)):
+    if mode is Mode.DOWN and not total and (is_negative(a) or is_negative(b)):
         return -0.0
     return total
 
 
-def subtract(a: Value, b: Value, mode: int = NEAREST_EVEN) -> Value:
+def subtract(a: Value, b: Value, mode: Mode = Mode.NEAREST_EVEN) -> Value:
     return add(a, negated(b), mode)
 
 

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from floatviz.exact.arithmetic import add, multiply, subtract
 from floatviz.exact.formats import Format
-from floatviz.exact.modes import get_mode
+from floatviz.exact.modes import Mode, get_mode
 from floatviz.exact.printing import brief
 from floatviz.exact.rounding import Cut, Rounded, round_value
 from floatviz.exact.stored import Stored
@@ -50,7 +50,7 @@ def work_by_hand(
     a: Stored,
     b: Stored,
     format: Format,
-    mode: str = "nearest-even",
+    mode: Mode | str = Mode.NEAREST_EVEN,
     sign: Sign = "+",
     saturate: bool = False,
     draw: int = 0,

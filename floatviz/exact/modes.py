@@ -6,36 +6,60 @@ big integers for one exact number and, compiled by numba, on arrays.
 
 import operator
 import re
-from functools import lru_cache
+from enum import IntEnum, StrEnum
+from functools import cached_property
 from typing import SupportsIndex
 
 from floatviz.exact.errors import InputError, quoted
-
-MODES = ("nearest-even", "nearest-away", "toward-zero", "up", "down", "stochastic")
-NEAREST_EVEN, NEAREST_AWAY, TOWARD_ZERO, UP, DOWN, STOCHASTIC = range(len(MODES))
 
 DRAW_BITS = 62  # the most that leaves room to add in a signed 64-bit integer
 _DRAW_MASK = (1 << DRAW_BITS) - 1
 
 
-def rounds_away(mode: int, dropped: int, half: int, odd: bool, negative: bool, draw: int) -> bool:
+class Mode(StrEnum):
+    """Which neighbour a number becomes. A mode prints as its name, and equals that text."""
+
+    NEAREST_EVEN = "nearest-even"
+    NEAREST_AWAY = "nearest-away"
+    TOWARD_ZERO = "toward-zero"
+    UP = "up"
+    DOWN = "down"
+    STOCHASTIC = "stochastic"
+
+    @cached_property
+    def code(self) -> "ModeCode":
+        return ModeCode[self.name]
+
+    def __repr__(self) -> str:
+        return repr(self.value)
+
+
+class ModeCode(IntEnum):
+    """A Mode as the rules below and the kernels take it: compiled loops cannot compare text."""
+
+    NEAREST_EVEN, NEAREST_AWAY, TOWARD_ZERO, UP, DOWN, STOCHASTIC = range(len(Mode))
+
+
+def rounds_away(
+    mode: ModeCode, dropped: int, half: int, odd: bool, negative: bool, draw: int
+) -> bool:
     """Whether to step away from zero, having cut a number short.
 
     `dropped` is what the cut took off, on a scale where a whole step is `2 * half`.
     `odd` is the last kept bit, and `draw` is a random point within the step.
     """
-    if mode == NEAREST_EVEN:
+    if mode == ModeCode.NEAREST_EVEN:
         return (dropped > half) | ((dropped == half) & odd)
-    if mode == NEAREST_AWAY:
+    if mode == ModeCode.NEAREST_AWAY:
         return dropped >= half
-    if mode == STOCHASTIC:
+    if mode == ModeCode.STOCHASTIC:
         return draw < dropped
-    return (dropped > 0) & (mode == (DOWN if negative else UP))
+    return (dropped > 0) & (mode == (ModeCode.DOWN if negative else ModeCode.UP))
 
 
-def stops_at_largest(mode: int, negative: bool) -> bool:
+def stops_at_largest(mode: ModeCode, negative: bool) -> bool:
     """Whether an overflow gives the largest finite value, as in the modes that point inward."""
-    return (mode == TOWARD_ZERO) | (mode == (UP if negative else DOWN))
+    return (mode == ModeCode.TOWARD_ZERO) | (mode == (ModeCode.UP if negative else ModeCode.DOWN))
 
 
 def random_draw(seed: int, index: int) -> int:
@@ -51,24 +75,25 @@ def random_draw(seed: int, index: int) -> int:
     return mixed ^ (mixed >> 31)
 
 
-_SPELLINGS = (
-    "nearest even rne rn tiestoeven nearesttiestoeven halfeven",
-    "away rna tiestoaway tiesaway nearesttiestoaway",
-    "towardszero zero truncate truncation trunc chop rz rtz",
-    "upward ceil ceiling towardpositive ru",
-    "downward floor towardnegative rd",
-    "sr",
-)
+_SPELLINGS = {
+    Mode.NEAREST_EVEN: "nearesteven nearest even rne rn tiestoeven nearesttiestoeven halfeven",
+    Mode.NEAREST_AWAY: "nearestaway away rna tiestoaway tiesaway nearesttiestoaway",
+    Mode.TOWARD_ZERO: "towardzero towardszero zero truncate truncation trunc chop rz rtz",
+    Mode.UP: "up upward ceil ceiling towardpositive ru",
+    Mode.DOWN: "down downward floor towardnegative rd",
+    Mode.STOCHASTIC: "stochastic sr",
+}
+_ALIASES = {alias: mode for mode, aliases in _SPELLINGS.items() for alias in aliases.split()}
 
 
-@lru_cache(maxsize=64)
-def get_mode(spelling: str) -> int:
-    """The number that the rules above know a mode by; `MODES[number]` is its name."""
-    name = re.sub(r"^round(to(?!ward))?", "", re.sub(r"[\s_-]", "", str(spelling).lower()))
-    for mode, aliases in enumerate(_SPELLINGS):
-        if name == MODES[mode].replace("-", "") or name in aliases.split():
-            return mode
-    raise InputError(f"{quoted(spelling)} is not a rounding mode. Use one of {', '.join(MODES)}.")
+def get_mode(mode: object) -> Mode:
+    """The Mode that a name stands for, in any usual spelling."""
+    if isinstance(mode, Mode):
+        return mode
+    name = re.sub(r"^round(to(?!ward))?", "", re.sub(r"[\s_-]", "", str(mode).lower()))
+    if name not in _ALIASES:
+        raise InputError(f"{quoted(mode)} is not a rounding mode. Use one of {', '.join(Mode)}.")
+    return _ALIASES[name]
 
 
 def checked_seed(seed: SupportsIndex) -> int:

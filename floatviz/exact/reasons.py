@@ -2,7 +2,7 @@
 
 from fractions import Fraction
 
-from floatviz.exact.modes import DRAW_BITS
+from floatviz.exact.modes import DRAW_BITS, Mode
 from floatviz.exact.printing import about, brief, percent
 from floatviz.exact.rounding import Cut, Rounded
 from floatviz.exact.values import OffScale, is_nan
@@ -51,19 +51,19 @@ def _overflow(rounded: Rounded) -> str:
 def _choice(rounded: Rounded, cut: Cut) -> str:
     result = _result(rounded)
     went_away = rounded.significand != cut.kept or rounded.carried
-    if rounded.mode == "toward-zero":
+    if rounded.mode is Mode.TOWARD_ZERO:
         return f"Truncation throws the dropped bits away, which leaves {result}"
-    if rounded.mode in ("up", "down"):
-        side = "above" if rounded.mode == "up" else "below"
+    if rounded.mode in (Mode.UP, Mode.DOWN):
+        side = "above" if rounded.mode is Mode.UP else "below"
         return f"Rounding {rounded.mode} takes the neighbour {side}, {result}, however far it is"
     if isinstance(rounded.exact, OffScale):
         return f"The number is far below the smallest value, so it becomes {result}"
-    if rounded.mode == "stochastic":
+    if rounded.mode is Mode.STOCHASTIC:
         chance = cut.dropped if went_away else 1 - cut.dropped
         draw = about(Fraction(rounded.draw, 1 << DRAW_BITS))
         return f"The random draw, {draw}, picked {result}, which had a chance of {percent(chance)}"
     if cut.dropped == Fraction(1, 2):
-        even = rounded.mode == "nearest-even" and rounded.format.fraction_bits
+        even = rounded.mode is Mode.NEAREST_EVEN and rounded.format.fraction_bits
         winner = "whose last bit is even (0)" if even else "farther from zero"
         return f"The number is exactly halfway, and a tie goes to the neighbour {winner}: {result}"
     if went_away:

@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from markupsafe import Markup
 
+from floatviz.exact.formats import Format
+
 if TYPE_CHECKING:
     from jinja2 import Environment
 
@@ -37,6 +39,27 @@ class Result:
 
     def _repr_html_(self) -> str:
         return render("result.html", finding=self.finding, figure=self._figure())
+
+
+class EqualByBits:
+    """For a result that is one stored number: two with the same bits in one format are equal.
+
+    So a NaN equals itself, and -0 does not equal 0. A dataclass that inherits this needs
+    `eq=False`. How a result came about is no part of its equality, so it makes a poor cache key.
+    """
+
+    __slots__ = ()
+
+    def _format_and_code(self) -> tuple[Format, int]:
+        raise NotImplementedError
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, EqualByBits):
+            return NotImplemented
+        return self._format_and_code() == other._format_and_code()
+
+    def __hash__(self) -> int:
+        return hash(self._format_and_code())
 
 
 def render(template: str, **values: object) -> Markup:

@@ -20,8 +20,7 @@ from floatviz.exact.errors import InputError
 from floatviz.exact.formats import Format, get_format
 from floatviz.exact.modes import (
     DRAW_BITS,
-    MODES,
-    STOCHASTIC,
+    Mode,
     checked_seed,
     get_mode,
     random_draw,
@@ -42,16 +41,21 @@ from floatviz.exact.values import (
 
 
 def round_number(
-    number: Any, format: object, mode: str = "nearest-even", saturate: bool = False, seed: int = 0
+    number: Any,
+    format: object,
+    *,
+    mode: Mode | str = Mode.NEAREST_EVEN,
+    saturate: bool = False,
+    seed: int = 0,
 ) -> "Rounded":
     """Round text, an int, a float, a Fraction or an earlier result to `format`."""
     rule = get_mode(mode)
-    draw = random_draw(checked_seed(seed), 0) if rule == STOCHASTIC else 0
+    draw = random_draw(checked_seed(seed), 0) if rule is Mode.STOCHASTIC else 0
     return round_value(exact_value(number), get_format(format), rule, saturate, draw)
 
 
 def round_value(
-    value: Value, format: Format, mode: int, saturate: bool = False, draw: int = 0
+    value: Value, format: Format, mode: Mode, saturate: bool = False, draw: int = 0
 ) -> "Rounded":
     """`round_number` for callers that hold checked arguments and make their own draws."""
     if isinstance(value, float):
@@ -61,10 +65,12 @@ def round_value(
         negative = ratio[0] < 0
         magnitude = _rounded_magnitude(ratio, format, mode, draw, format.min_exponent)
         if magnitude > format.largest_code:
-            code = _overflow_code(negative, format, saturate or stops_at_largest(mode, negative))
+            code = _overflow_code(
+                negative, format, saturate or stops_at_largest(mode.code, negative)
+            )
         else:
             code = _signed_code(negative, magnitude, format)
-    return Rounded(format, code, value, MODES[mode], saturate, draw)
+    return Rounded(format, code, value, mode, saturate, draw)
 
 
 def _cut(ratio: tuple[int, int], format: Format, min_exponent: int) -> tuple[int, int, int, int]:
@@ -83,12 +89,12 @@ def _cut(ratio: tuple[int, int], format: Format, min_exponent: int) -> tuple[int
 
 
 def _rounded_magnitude(
-    ratio: tuple[int, int], format: Format, mode: int, draw: int, min_exponent: int
+    ratio: tuple[int, int], format: Format, mode: Mode, draw: int, min_exponent: int
 ) -> int:
     """Steps 3 and 4: the code without its sign, as if the exponent field had no top."""
     exponent, kept, remainder, unit = _cut(ratio, format, min_exponent)
     point = draw * unit >> (DRAW_BITS - 1)
-    kept += rounds_away(mode, 2 * remainder, unit, kept & 1 == 1, ratio[0] < 0, point)
+    kept += rounds_away(mode.code, 2 * remainder, unit, kept & 1 == 1, ratio[0] < 0, point)
     # Adding, not joining: the hidden bit of `kept` makes up the 1 taken off the exponent.
     # A subnormal has no hidden bit and leaves the field at 0; a count that has just
     # reached the next power of two carries into it.
@@ -143,26 +149,26 @@ class Cut(NamedTuple):
         return f"{int(self.dropped * 2**count):0{count}b}" if count > 0 else ""
 
 
-@dataclass(slots=True, unsafe_hash=True, repr=False)
+@dataclass(slots=True, eq=False, repr=False)
 class Rounded(Stored):
     """The result of a rounding, which can also say how it came about."""
 
     exact: Value
-    mode: str
+    mode: Mode
     saturate: bool
     draw: int
 
-    def in_mode(self, mode: str) -> "Rounded":
+    def in_mode(self, mode: Mode | str) -> "Rounded":
         return round_value(self.exact, self.format, get_mode(mode), self.saturate, self.draw)
 
     @property
     def below(self) -> "Rounded":
         """The neighbour on the side of -inf; the number itself if it is exact."""
-        return self.in_mode("down")
+        return self.in_mode(Mode.DOWN)
 
     @property
     def above(self) -> "Rounded":
-        return self.in_mode("up")
+        return self.in_mode(Mode.UP)
 
     @property
     def cut(self) -> Cut | None:
@@ -211,7 +217,7 @@ class Rounded(Stored):
         # Both limits are judged by rounding as if the exponent were unbounded.
         lowest = format.min_exponent - 2
         unbounded = _rounded_magnitude(
-            exact.as_integer_ratio(), format, get_mode(self.mode), self.draw, lowest
+            exact.as_integer_ratio(), format, self.mode, self.draw, lowest
         )
         if unbounded > format.largest_code:
             return ("overflow", "inexact")

@@ -10,6 +10,7 @@ from floatviz.exact import printing
 from floatviz.exact.errors import InputError, quoted
 from floatviz.exact.formats import Format, Specials, get_format
 from floatviz.exact.parsing import read_code, read_number, real_value
+from floatviz.exact.results import EqualByBits
 from floatviz.exact.values import NAN_PAYLOAD_BITS, Value, make_nan, negated, times_power_of_two
 
 Kind = Literal["zero", "subnormal", "normal", "infinity", "nan"]
@@ -22,8 +23,8 @@ class Field(NamedTuple):
 
 
 # Not frozen, though nothing changes one: frozen fields cost a quarter of a rounding's time.
-@dataclass(slots=True, unsafe_hash=True, repr=False)
-class Stored:
+@dataclass(slots=True, eq=False, repr=False)
+class Stored(EqualByBits):
     """One bit pattern. In fp16:
 
     0 01011 1001100110  =  (-1)^0 × 1.1001100110₂ × 2^(11 - 15)  =  0.0999755859375
@@ -166,6 +167,9 @@ class Stored:
             return None
         negative = place < 0 or (place == 0 and self.negative and format.has_negative_zero)
         return Stored(format, negative * format.sign_bit | abs(place))
+
+    def _format_and_code(self) -> tuple[Format, int]:
+        return self.format, self.code
 
     def __float__(self) -> float:
         return float(self.value)

@@ -5,6 +5,7 @@ from typing import Any
 import streamlit as st
 
 from floatviz.exact.formats import get_format
+from floatviz.exact.modes import Mode
 from floatviz.probe.bench import MAX_K, MAX_OPERAND, MIN_K, Shape
 from floatviz.simulate.gpus import GPUS
 from floatviz.ui import address, controls, layout, live
@@ -54,7 +55,7 @@ def chosen_target() -> Target:
             return Live(device, format, Shape(m, k, n))
         if name == "loop":
             return Simulation(None, format, accumulator, controls.mode(), k)
-        return Simulation(name, format, accumulator, "nearest-even", k)
+        return Simulation(name, format, accumulator, Mode.NEAREST_EVEN, k)
 
 
 def main() -> None:

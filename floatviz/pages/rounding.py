@@ -26,7 +26,7 @@ def main() -> None:
             via = controls.formats("via", "Cast by way of", default=(), width=300)
     controls.presets({name: address.to("rounding", **preset) for name, preset in PRESETS.items()})
 
-    direct = round_number(typed, format, mode, saturate, seed)
+    direct = round_number(typed, format, mode=mode, saturate=saturate, seed=seed)
     if via:
         layout.lead(casts.chain, direct, via, seed)
         layout.section("direct", "Rounded directly", explanation.why, direct)

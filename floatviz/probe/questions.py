@@ -8,6 +8,7 @@ from bisect import bisect_left
 from collections.abc import Callable
 from typing import NamedTuple
 
+from floatviz.exact.modes import Mode
 from floatviz.probe.bench import Bench, Product, Trial, product
 from floatviz.probe.order import Tree, additions, leaves
 
@@ -16,12 +17,12 @@ _LOWEST_EXPONENT = -40  # low enough to be swallowed by any accumulator, and far
 
 # A large number plus these fractions of its gap, and the whole gaps that each mode makes of them.
 _GAPS = (0.25, 0.5, 0.75, -0.75)
-_MODES: dict[tuple[float, ...], str] = {
-    (0, 0, 1, -1): "nearest-even",
-    (0, 1, 1, -1): "nearest-away",
-    (0, 0, 0, 0): "toward-zero",
-    (1, 1, 1, 0): "up",
-    (0, 0, 0, -1): "down",
+_MODES: dict[tuple[float, ...], Mode] = {
+    (0, 0, 1, -1): Mode.NEAREST_EVEN,
+    (0, 1, 1, -1): Mode.NEAREST_AWAY,
+    (0, 0, 0, 0): Mode.TOWARD_ZERO,
+    (1, 1, 1, 0): Mode.UP,
+    (0, 0, 0, -1): Mode.DOWN,
 }
 
 
@@ -116,7 +117,7 @@ def precision(bench: Bench, site: Site, reach: Reach) -> Limit:
     return _limit(2, min(reach.top - reach.low + 1, _MOST_BITS), attempt)
 
 
-def rounding(bench: Bench, site: Site, reach: Reach, bits: int) -> tuple[str | None, list[Trial]]:
+def rounding(bench: Bench, site: Site, reach: Reach, bits: int) -> tuple[Mode | None, list[Trial]]:
     """The mode, if one explains the trials. There are none if the inputs cannot reach."""
     if bits + 1 > min(reach.top - reach.low, _MOST_BITS):
         return None, []

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from floatviz.exact.errors import InputError
 from floatviz.exact.formats import BF16, FP16, FP32, FP64, TF32, Format, get_format
+from floatviz.exact.modes import Mode
 from floatviz.exact.printing import percent, power
 from floatviz.probe import order, questions
 from floatviz.probe.bench import NUMPY_DTYPES, Bench, Linear, Shape, Trial
@@ -14,11 +15,11 @@ from floatviz.simulate.gpus import GPUS
 
 _HUGE_EXPONENT = 60
 _ROUNDINGS = {
-    "nearest-even": "Rounds to nearest, ties to even",
-    "nearest-away": "Rounds to nearest, ties away from zero",
-    "toward-zero": "Truncates toward zero",
-    "up": "Rounds up",
-    "down": "Rounds down",
+    Mode.NEAREST_EVEN: "Rounds to nearest, ties to even",
+    Mode.NEAREST_AWAY: "Rounds to nearest, ties away from zero",
+    Mode.TOWARD_ZERO: "Truncates toward zero",
+    Mode.UP: "Rounds up",
+    Mode.DOWN: "Rounds down",
 }
 
 

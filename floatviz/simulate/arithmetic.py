@@ -8,7 +8,7 @@ what float64 lost, and hands that to `round_bits` as the tail.
 import math
 
 from floatviz.exact.formats import Format
-from floatviz.exact.modes import DOWN, DRAW_BITS
+from floatviz.exact.modes import DRAW_BITS, ModeCode
 from floatviz.simulate.grid import Grid, round_bits, round_float
 from floatviz.simulate.jit import bits_of, float_of, helper, machine_fma
 
@@ -41,25 +41,25 @@ def sum_to_odd(a: float, b: float) -> float:
 
 
 @helper
-def add(a: float, b: float, grid: Grid, mode: int, draw: int) -> float:
+def add(a: float, b: float, grid: Grid, mode: ModeCode, draw: int) -> float:
     total, lost = two_sum(a, b)
     bits, tail = _truncated(total, lost)
     if math.isinf(total):
         overflowed = math.isfinite(a) & math.isfinite(b)
         bits, tail = bits_of(total) - overflowed, (_WHOLE - 1) * overflowed
-    if (total == 0) & (mode == DOWN):  # x - x is -0 in this mode alone
+    if (total == 0) & (mode == ModeCode.DOWN):  # x - x is -0 in this mode alone
         bits = (bits_of(a) | bits_of(b)) & _SIGN
     return float(float_of(round_bits(bits, tail, grid, mode, draw)))
 
 
 @helper
-def multiply(a: float, b: float, grid: Grid, mode: int, draw: int) -> float:
+def multiply(a: float, b: float, grid: Grid, mode: ModeCode, draw: int) -> float:
     """For any operands. Where `products_fit_float64`, rounding `a * b` is much faster."""
     return multiply_add(a, b, math.copysign(0.0, a * b), grid, mode, draw)
 
 
 @helper
-def multiply_add(a: float, b: float, c: float, grid: Grid, mode: int, draw: int) -> float:
+def multiply_add(a: float, b: float, c: float, grid: Grid, mode: ModeCode, draw: int) -> float:
     """a × b + c, rounded once. Where `products_fit_float64`, `add(a * b, c)` is much faster."""
     if a == 0 or b == 0 or not (math.isfinite(a) and math.isfinite(b)):
         return add(a * b, c, grid, mode, draw)

@@ -1,17 +1,19 @@
 """Whatever a caller hands in, as a float array that has lost nothing on the way."""
 
-from typing import Any
+import sys
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from floatviz.exact.errors import InputError
 from floatviz.exact.formats import FP64, Format
-from floatviz.exact.modes import STOCHASTIC, random_draw
+from floatviz.exact.modes import Mode, random_draw
 from floatviz.exact.rounding import round_value
 from floatviz.exact.stored import exact_value
 
 Floats = NDArray[np.floating[Any]]
+Array = Any  # Floats, or a torch tensor if that is what the caller gave
 
 
 def as_array(values: Any) -> NDArray[Any]:
@@ -34,6 +36,21 @@ def as_array(values: Any) -> NDArray[Any]:
     return array.astype(np.float32 if is_narrow_float else np.float64, copy=False)
 
 
+def in_library_of(given: object, result: NDArray[Any]) -> Array:
+    """`result` as a torch tensor on the device of `given`, if that is one; else unchanged."""
+    torch = sys.modules.get("torch")  # whoever holds a tensor has loaded it
+    if torch is None or not isinstance(given, getattr(torch, "Tensor", ())):
+        return result
+    device = cast(Any, given).device
+    if device.type == "mps" and result.dtype == np.float64:
+        with np.errstate(over="ignore"):
+            narrowed = result.astype(np.float32)
+        if not np.array_equal(narrowed, result, equal_nan=True):
+            raise InputError("This result needs float64, which Apple's GPUs lack. Pass x.cpu().")
+        result = narrowed
+    return torch.from_numpy(np.require(result, requirements=["C", "W"])).to(device)
+
+
 def _has_long_integers(values: Any, array: NDArray[Any]) -> bool:
     if array.dtype.kind not in "iu" and not isinstance(values, list | tuple):
         return False
@@ -43,13 +60,13 @@ def _has_long_integers(values: Any, array: NDArray[Any]) -> bool:
 
 
 def round_objects(
-    array: NDArray[Any], format: Format, mode: int, saturate: bool, seed: int
+    array: NDArray[Any], format: Format, mode: Mode, saturate: bool, seed: int
 ) -> Floats:
     """Text, Fractions and long integers are each rounded once, from their exact value."""
     rounded = np.empty(array.size)
     for index, item in enumerate(array.flat):
         value = exact_value(item)
-        draw = random_draw(seed, index) if mode == STOCHASTIC else 0
+        draw = random_draw(seed, index) if mode is Mode.STOCHASTIC else 0
         keeps_nan = value != value and not format.has_nan
         rounded[index] = float(
             round_value(value, FP64 if keeps_nan else format, mode, saturate, draw)

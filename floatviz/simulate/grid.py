@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from floatviz.exact import modes
 from floatviz.exact.formats import FP32, FP64, Format
-from floatviz.exact.modes import DRAW_BITS, NEAREST_EVEN
+from floatviz.exact.modes import DRAW_BITS, Mode, ModeCode
 from floatviz.exact.rounding import round_value
 from floatviz.simulate.jit import (
     bits_of,
@@ -55,7 +55,7 @@ def packed_grid(format: Format, saturate: bool = False, carrier: Format = FP64) 
     """A Grid as an array, which numba passes fastest. A kernel calls `unpacked` on it."""
 
     def bits(value: Any) -> int:
-        return round_value(value, carrier, NEAREST_EVEN).code
+        return round_value(value, carrier, Mode.NEAREST_EVEN).code
 
     spare_bits = carrier.fraction_bits - format.fraction_bits
     lost_payload = spare_bits if format.has_infinity else carrier.fraction_bits
@@ -64,7 +64,7 @@ def packed_grid(format: Format, saturate: bool = False, carrier: Format = FP64) 
         min_exponent=format.min_exponent + carrier.bias,
         smallest=bits(format.smallest),
         largest=bits(format.largest),
-        past_largest=bits(round_value(np.inf, format, NEAREST_EVEN, saturate).value),
+        past_largest=bits(round_value(np.inf, format, Mode.NEAREST_EVEN, saturate).value),
         underflow=0 if format.has_zero else bits(format.smallest),
         zero_sign=-carrier.sign_bit if format.has_negative_zero else 0,
         negative_nan=0 if format.signed else bits(np.nan),
@@ -79,14 +79,14 @@ def unpacked(packed: PackedGrid) -> Grid:
 
 
 @helper
-def round_float(number: Any, grid: Grid, mode: int, draw: int) -> Any:
+def round_float(number: Any, grid: Grid, mode: ModeCode, draw: int) -> Any:
     """A float32 or float64, rounded to a grid that was packed for that carrier."""
     bits = bits_of(number)
     return float_of(round_bits(bits, like(bits, 0), grid, mode, draw))
 
 
 @helper
-def round_bits(bits: Any, tail: Any, grid: Grid, mode: int, draw: int) -> Any:
+def round_bits(bits: Any, tail: Any, grid: Grid, mode: ModeCode, draw: int) -> Any:
     """Round a carrier's bits, followed by the further bits in `tail`.
 
     `tail` and `dropped` are fractions with the point two bits from the top of the integer.
@@ -120,7 +120,7 @@ def round_bits(bits: Any, tail: Any, grid: Grid, mode: int, draw: int) -> Any:
 
 
 @helper
-def _finished(bits: Any, size: Any, rounded: Any, grid: Grid, mode: int) -> Any:
+def _finished(bits: Any, size: Any, rounded: Any, grid: Grid, mode: ModeCode) -> Any:
     """Apply overflow, NaN and the sign to a rounded size."""
     width, fraction_bits = layout_of(bits)
     infinity = like(bits, (1 << (width - 1)) - (1 << fraction_bits))

@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from floatviz.exact.formats import FP32, TF32, Format
+from floatviz.exact.modes import Mode
 from floatviz.simulate.arrays import Floats
 from floatviz.simulate.layers import Layer
 from floatviz.simulate.rounding import round_array
@@ -32,9 +33,11 @@ def output_format(format: Format) -> Format:
 
 def stored(layer: Layer, format: Format) -> Layer:
     """The operands as the multiplier gets them. For tf32 that is by CUDA's own conversion."""
-    mode = "nearest-away" if format is TF32 else "nearest-even"
+    mode = Mode.NEAREST_AWAY if format is TF32 else Mode.NEAREST_EVEN
     bias = None if layer.bias is None else round_array(layer.bias, output_format(format))
-    return Layer(round_array(layer.x, format, mode), round_array(layer.w, format, mode), bias)
+    return Layer(
+        round_array(layer.x, format, mode=mode), round_array(layer.w, format, mode=mode), bias
+    )
 
 
 def in_float64(layer: Layer) -> Floats:

@@ -7,13 +7,7 @@ import numpy as np
 
 from floatviz.exact.errors import InputError
 from floatviz.exact.formats import FP64, Format, get_format
-from floatviz.exact.modes import (
-    MODES,
-    NEAREST_EVEN,
-    STOCHASTIC,
-    checked_seed,
-    get_mode,
-)
+from floatviz.exact.modes import Mode, ModeCode, checked_seed, get_mode
 from floatviz.exact.modes import random_draw as seed_for
 from floatviz.simulate.arithmetic import (
     add,
@@ -22,7 +16,7 @@ from floatviz.simulate.arithmetic import (
     products_fit_float64,
     sum_to_odd,
 )
-from floatviz.simulate.arrays import Floats, as_array
+from floatviz.simulate.arrays import Array, Floats, as_array, in_library_of
 from floatviz.simulate.gpus import get_gpu
 from floatviz.simulate.grid import (
     PackedGrid,
@@ -46,10 +40,10 @@ def simulate_linear(
     accumulator: object = "fp32",
     output: object = None,
     gpu: str | None = None,
-    mode: str = "nearest-even",
+    mode: Mode | str = Mode.NEAREST_EVEN,
     seed: int = 0,
     fused: bool = False,
-) -> Floats:
+) -> Array:
     """`x @ w.T + bias` as float64, for x of shape (..., K) and w of shape (N, K).
 
     The inputs are rounded to `storage`. Along K in order, each product (unless `fused`) and
@@ -62,10 +56,11 @@ def simulate_linear(
     storage, accumulator = get_format(storage), get_format(accumulator)
     output = storage if output is None else get_format(output)
     rule, seed = get_mode(mode), checked_seed(seed)
+    given = x
     x, w, bias = _checked_shapes(x, w, bias)
 
     def stored(values: Any, format: Format, stream: int) -> Floats:
-        rounded = round_array(values, format, MODES[rule], seed=seed_for(seed, stream))
+        rounded = round_array(values, format, mode=rule, seed=seed_for(seed, stream))
         return rounded.astype(np.float64, copy=False)
 
     shape = (*x.shape[:-1], len(w))
@@ -75,11 +70,13 @@ def simulate_linear(
         start = np.zeros(len(w)) if bias is None else stored(bias, accumulator, 3)
         sums = sums_on(get_gpu(gpu), rows, weights, start, storage, accumulator)
     else:
-        sums = _sums_in_order(rows, weights, storage, accumulator, rule, seed_for(seed, 2), fused)
+        sums = _sums_in_order(
+            rows, weights, storage, accumulator, rule.code, seed_for(seed, 2), fused
+        )
         if bias is not None:
             grid = packed_grid(accumulator)
-            _add_bias(sums, stored(bias, storage, 3), grid, rule, seed_for(seed, 4))
-    return stored(sums, output, 5).reshape(shape)
+            _add_bias(sums, stored(bias, storage, 3), grid, rule.code, seed_for(seed, 4))
+    return in_library_of(given, stored(sums, output, 5).reshape(shape))
 
 
 def _checked_shapes(x: Any, w: Any, bias: Any) -> tuple[Any, Any, Any]:
@@ -94,7 +91,13 @@ def _checked_shapes(x: Any, w: Any, bias: Any) -> tuple[Any, Any, Any]:
 
 
 def _sums_in_order(
-    x: Floats, w: Floats, storage: Format, accumulator: Format, mode: int, seed: int, fused: bool
+    x: Floats,
+    w: Floats,
+    storage: Format,
+    accumulator: Format,
+    mode: ModeCode,
+    seed: int,
+    fused: bool,
 ) -> Floats:
     # Each kernel's inner loop runs across outputs, which are independent, so it vectorises.
     # Filled up to whole vectors, it has no slow remainder.
@@ -102,13 +105,13 @@ def _sums_in_order(
     columns, sums = np.zeros((w.shape[1], width)), np.zeros((len(x), width))
     columns[:, : len(w)] = w.T
     grid = packed_grid(accumulator)
-    if mode == NEAREST_EVEN and accumulator is FP64 and not fused:
+    if mode is ModeCode.NEAREST_EVEN and accumulator is FP64 and not fused:
         _sum_in_float64(x, columns, sums)
     elif not products_fit_float64(storage):
         _sum_wide_products(x, columns, sums, grid, mode, seed, fused)
     # Rounding a sum twice is harmless if the first rounding keeps 2p + 2 bits (Figueroa).
     elif (
-        mode == NEAREST_EVEN
+        mode is ModeCode.NEAREST_EVEN
         and suits_nearest(accumulator)
         and (fused or accumulator.precision <= 25)
     ):
@@ -143,14 +146,20 @@ def _sum_to_nearest(
 
 @kernel
 def _sum_exact_products(
-    x: Floats, columns: Floats, sums: Floats, packed: PackedGrid, mode: int, seed: int, fused: bool
+    x: Floats,
+    columns: Floats,
+    sums: Floats,
+    packed: PackedGrid,
+    mode: ModeCode,
+    seed: int,
+    fused: bool,
 ) -> None:
     grid = unpacked(packed)
     draws = np.zeros((2, sums.shape[1]), np.int64)
     products = np.empty(sums.shape[1])
     for m, k in np.ndindex(x.shape):
         factor, row, column = x[m, k], sums[m], columns[k]
-        if mode == STOCHASTIC:
+        if mode is ModeCode.STOCHASTIC:
             first = (m * x.shape[1] + k) * draws.size
             for n in range(row.size):
                 draws[0, n] = random_draw(seed, first + 2 * n)
@@ -166,7 +175,13 @@ def _sum_exact_products(
 
 @kernel
 def _sum_wide_products(
-    x: Floats, columns: Floats, sums: Floats, packed: PackedGrid, mode: int, seed: int, fused: bool
+    x: Floats,
+    columns: Floats,
+    sums: Floats,
+    packed: PackedGrid,
+    mode: ModeCode,
+    seed: int,
+    fused: bool,
 ) -> None:
     grid = unpacked(packed)
     for step, (m, k, n) in enumerate(np.ndindex((len(x), *columns.shape))):
@@ -180,7 +195,7 @@ def _sum_wide_products(
 
 
 @kernel
-def _add_bias(sums: Floats, bias: Floats, packed: PackedGrid, mode: int, seed: int) -> None:
+def _add_bias(sums: Floats, bias: Floats, packed: PackedGrid, mode: ModeCode, seed: int) -> None:
     grid = unpacked(packed)
     for step, (m, n) in enumerate(np.ndindex(sums.shape)):
         sums[m, n] = add(float(sums[m, n]), float(bias[n]), grid, mode, random_draw(seed, step))

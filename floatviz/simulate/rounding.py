@@ -7,16 +7,8 @@ from typing import Any
 import numpy as np
 
 from floatviz.exact.formats import FP32, FP64, get_format
-from floatviz.exact.modes import (
-    DOWN,
-    NEAREST_EVEN,
-    STOCHASTIC,
-    TOWARD_ZERO,
-    UP,
-    checked_seed,
-    get_mode,
-)
-from floatviz.simulate.arrays import Floats, as_array, round_objects
+from floatviz.exact.modes import Mode, ModeCode, checked_seed, get_mode
+from floatviz.simulate.arrays import Array, Floats, as_array, in_library_of, round_objects
 from floatviz.simulate.grid import (
     PackedGrid,
     nearest,
@@ -34,18 +26,25 @@ _DRAWS_AT_ONCE = 1_024
 
 
 def round_array(
-    x: Any, format: object, mode: str = "nearest-even", saturate: bool = False, seed: int = 0
-) -> Floats:
+    x: Any,
+    format: object,
+    *,
+    mode: Mode | str = Mode.NEAREST_EVEN,
+    saturate: bool = False,
+    seed: int = 0,
+) -> Array:
     """Every element rounded once. float32 stays float32 if it holds the format; else float64.
 
     Element `i`, in C order, takes draw `i` of the seed. NaN stays NaN even in fp4 and fp6.
     """
+    return in_library_of(x, _rounded(x, format, get_mode(mode), saturate, seed))
+
+
+def _rounded(x: Any, format: object, mode: Mode, saturate: bool, seed: int) -> Floats:
     if type(x) is not np.ndarray or (x.dtype is not _FLOAT32 and x.dtype is not _FLOAT64):
         x = as_array(x)
         if x.dtype.hasobject:
-            return round_objects(
-                x, get_format(format), get_mode(mode), saturate, checked_seed(seed)
-            )
+            return round_objects(x, get_format(format), mode, saturate, checked_seed(seed))
     run, grid, rule, carrier, result = _plan(format, mode, saturate, x.itemsize, seed)
     if x.dtype is not carrier:
         with np.errstate(invalid="ignore"):  # widening a signalling NaN
@@ -59,34 +58,34 @@ def round_array(
 
 @lru_cache(maxsize=256, typed=True)
 def _plan(
-    name: object, mode: str, saturate: bool, itemsize: int, seed: int
-) -> tuple[Callable[..., None], PackedGrid, int, np.dtype[Any], np.dtype[Any]]:
+    name: object, mode: Mode, saturate: bool, itemsize: int, seed: int
+) -> tuple[Callable[..., None], PackedGrid, ModeCode, np.dtype[Any], np.dtype[Any]]:
     """All that does not depend on the values, which for a small array is most of the work."""
-    format, rule = get_format(name), get_mode(mode)
+    format, rule = get_format(name), mode.code
     checked_seed(seed)
     stays_float32 = itemsize == 4 and FP32.holds(format)
     # e8m0 fits in float32, but has a normal value among float32's subnormals.
     carrier = FP32 if stays_float32 and format.min_exponent >= FP32.min_exponent else FP64
     shares_range = format.exponent_bits == carrier.exponent_bits and format is not carrier
-    if rule == NEAREST_EVEN and suits_nearest(format, carrier):
+    if rule == ModeCode.NEAREST_EVEN and suits_nearest(format, carrier):
         run = _round_by_adder
-    elif rule == NEAREST_EVEN and shares_range and not saturate:
+    elif rule == ModeCode.NEAREST_EVEN and shares_range and not saturate:
         run = _round_by_carry
     else:
-        run = _round_stochastic if rule == STOCHASTIC else _round_any
+        run = _round_stochastic if rule == ModeCode.STOCHASTIC else _round_any
     dtypes = [_FLOAT32 if narrow else _FLOAT64 for narrow in (carrier is FP32, stays_float32)]
     return run, packed_grid(format, bool(saturate), carrier), rule, dtypes[0], dtypes[1]
 
 
 @kernel
-def _round_by_adder(x: Floats, out: Floats, packed: PackedGrid, mode: int, seed: int) -> None:
+def _round_by_adder(x: Floats, out: Floats, packed: PackedGrid, mode: ModeCode, seed: int) -> None:
     grid = unpacked(packed)
     for i in range(x.size):
         out[i] = float_of(with_nan_from(bits_of(x[i]), bits_of(nearest(x[i], grid)), grid))
 
 
 @kernel
-def _round_by_carry(x: Floats, out: Floats, packed: PackedGrid, mode: int, seed: int) -> None:
+def _round_by_carry(x: Floats, out: Floats, packed: PackedGrid, mode: ModeCode, seed: int) -> None:
     """Nearest-even for the top part of a float, as bf16 is of fp32.
 
     Just under half a gap, or a whole half if the last kept bit is odd, carries into the kept
@@ -103,7 +102,9 @@ def _round_by_carry(x: Floats, out: Floats, packed: PackedGrid, mode: int, seed:
 
 
 @kernel
-def _round_stochastic(x: Floats, out: Floats, packed: PackedGrid, mode: int, seed: int) -> None:
+def _round_stochastic(
+    x: Floats, out: Floats, packed: PackedGrid, mode: ModeCode, seed: int
+) -> None:
     # Drawing and rounding in one loop make a chain too long for the processor to overlap.
     grid, draws = unpacked(packed), np.empty(_DRAWS_AT_ONCE, np.int64)
     for start in range(0, x.size, draws.size):
@@ -111,24 +112,24 @@ def _round_stochastic(x: Floats, out: Floats, packed: PackedGrid, mode: int, see
         for i in range(numbers.size):
             draws[i] = random_draw(seed, start + i)
         for i in range(numbers.size):
-            results[i] = round_float(numbers[i], grid, STOCHASTIC, draws[i])
+            results[i] = round_float(numbers[i], grid, ModeCode.STOCHASTIC, draws[i])
 
 
 @kernel
-def _round_any(x: Floats, out: Floats, packed: PackedGrid, mode: int, seed: int) -> None:
+def _round_any(x: Floats, out: Floats, packed: PackedGrid, mode: ModeCode, seed: int) -> None:
     # Given the mode as a constant, the compiler drops the half of the work that it does not need.
-    if mode == TOWARD_ZERO:
-        _round_each(x, out, packed, TOWARD_ZERO)
-    elif mode == UP:
-        _round_each(x, out, packed, UP)
-    elif mode == DOWN:
-        _round_each(x, out, packed, DOWN)
+    if mode is ModeCode.TOWARD_ZERO:
+        _round_each(x, out, packed, ModeCode.TOWARD_ZERO)
+    elif mode is ModeCode.UP:
+        _round_each(x, out, packed, ModeCode.UP)
+    elif mode is ModeCode.DOWN:
+        _round_each(x, out, packed, ModeCode.DOWN)
     else:
         _round_each(x, out, packed, mode)
 
 
 @helper
-def _round_each(x: Floats, out: Floats, packed: PackedGrid, mode: int) -> None:
+def _round_each(x: Floats, out: Floats, packed: PackedGrid, mode: ModeCode) -> None:
     grid = unpacked(packed)
     for i in range(x.size):
         out[i] = round_float(x[i], grid, mode, 0)

@@ -13,7 +13,7 @@ import streamlit as st
 
 from floatviz.exact.errors import InputError, quoted
 from floatviz.exact.formats import FORMATS, Format, get_format
-from floatviz.exact.modes import MODES, get_mode
+from floatviz.exact.modes import Mode, get_mode
 from floatviz.exact.parsing import read_number
 from floatviz.exact.values import is_finite
 from floatviz.ui import address, markup
@@ -271,8 +271,8 @@ def formats(
     return [get_format(item) for item in bound(name, parse, list(default), draw)]
 
 
-def mode(name: str = "mode", label: str = "Rounding", **options: Any) -> str:
+def mode(name: str = "mode", label: str = "Rounding", **options: Any) -> Mode:
     def draw(_: str, binding: dict[str, Any]) -> None:
-        st.selectbox(label, MODES, **binding, **_wide(160, options))
+        st.selectbox(label, list(map(str, Mode)), **binding, **_wide(160, options))
 
-    return bound(name, lambda typed: MODES[get_mode(typed)], MODES[0], draw)
+    return Mode(bound(name, lambda typed: str(get_mode(typed)), str(Mode.NEAREST_EVEN), draw))

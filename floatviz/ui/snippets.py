@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from floatviz.exact import printing
 from floatviz.exact.formats import FP64
+from floatviz.exact.modes import Mode
 from floatviz.exact.parsing import MAX_CHARACTERS
 from floatviz.exact.rounding import Rounded, round_number
 from floatviz.exact.values import OffScale, Value
@@ -60,7 +61,7 @@ def for_casts(start: Value, chains: Sequence[Sequence[Rounded]], seed: int = 0) 
 def _numpy_cast(start: Value, chain: Sequence[Rounded]) -> str | None:
     as_float64 = round_number(start, FP64)
     if any(
-        hop.format.name not in NUMPY_DTYPES or hop.mode != "nearest-even" or hop.saturate
+        hop.format.name not in NUMPY_DTYPES or hop.mode is not Mode.NEAREST_EVEN or hop.saturate
         for hop in chain
     ):
         return None
@@ -79,8 +80,9 @@ def _exact_cast(start: Value, chain: Sequence[Rounded], seed: int) -> str:
         code = "fractions.Fraction({:#x}, {:#x})".format(*start.as_integer_ratio())
     for hop in chain:
         options = (
-            f', mode="{hop.mode}"' * (hop.mode != "nearest-even") + ", saturate=True" * hop.saturate
+            f', mode="{hop.mode}"' * (hop.mode is not Mode.NEAREST_EVEN)
+            + ", saturate=True" * hop.saturate
         )
-        options += f", seed={seed}" * (hop.mode == "stochastic")
+        options += f", seed={seed}" * (hop.mode is Mode.STOCHASTIC)
         code = f'fv.round_number({code}, "{hop.format}"{options})'
     return code

@@ -19,7 +19,7 @@ NEAR_THE_ENDS = st.builds(
 @settings(max_examples=1500)
 @given(NEAR_THE_ENDS | st.fractions(), st.sampled_from(list(MPFR_MODES)))
 def test_flags_and_neighbours_follow_ieee_754(value, mode):
-    result = fv.round_number(value, "fp16", mode)
+    result = fv.round_number(value, "fp16", mode=mode)
     unbounded = abs(
         gmpy2.mpfr(gmpy2.mpq(value), 0, gmpy2.context(precision=11, round=MPFR_MODES[mode]))
     )
@@ -62,4 +62,6 @@ def test_flags_and_neighbours_follow_ieee_754(value, mode):
     ],
 )
 def test_reasons(arguments, phrase):
-    assert phrase in fv.round_number(*arguments).reason
+    number, format, *options = arguments
+    named = dict(zip(("mode", "saturate"), options, strict=False))
+    assert phrase in fv.round_number(number, format, **named).reason

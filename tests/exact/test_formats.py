@@ -59,12 +59,12 @@ def test_other_names_are_refused_with_the_choices(name):
 
 
 def test_modes_and_seeds_are_checked():
-    assert fv.round_number(1, "fp16", "Round toward zero").mode == "toward-zero"
-    assert fv.round_number(1, "fp16", "round_to_nearest_even").mode == "nearest-even"
+    assert fv.round_number(1, "fp16", mode="Round toward zero").mode == "toward-zero"
+    assert fv.round_number(1, "fp16", mode="round_to_nearest_even").mode == "nearest-even"
     with pytest.raises(ValueError, match="not a rounding mode"):
-        fv.round_number(1, "fp16", "sideways")
+        fv.round_number(1, "fp16", mode="sideways")
     with pytest.raises(ValueError, match="seed"):
-        fv.round_array([1], "fp16", "stochastic", seed=-1)
+        fv.round_array([1], "fp16", mode="stochastic", seed=-1)
 
 
 def test_a_format_survives_the_trip_from_the_worker():

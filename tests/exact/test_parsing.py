@@ -125,7 +125,7 @@ def test_other_kinds_of_number():
         np.array(0.375),
     ):
         assert fv.round_number(number, "fp16").code == 0x3600
-    assert fv.round_number(np.int64(2**62 + 1), "fp64", "up").value == 2**62 + 1024
+    assert fv.round_number(np.int64(2**62 + 1), "fp64", mode="up").value == 2**62 + 1024
     assert fv.round_number(10**400, "fp64").kind == "infinity"
     for not_real in (None, 1j, [1, 2], np.complex64(1)):
         with pytest.raises(ValueError, match="not a single real number"):

@@ -99,3 +99,16 @@ def test_importing_the_package_loads_nothing_heavy():
         "import sys, floatviz; print({'torch', 'streamlit', 'numba', 'numpy'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "set()\n"
+
+
+def test_results_with_the_same_bits_in_the_same_format_are_equal():
+    same = [
+        fv.decode("4200", "fp16"),
+        fv.round_number("3.0001", "fp16"),
+        fv.round_number("2.9999", "fp16", mode=fv.Mode.UP),
+        fv.accumulate([1, 2], storage="fp16", accumulator="fp16"),
+    ]
+    assert len(set(same)) == 1
+    assert fv.decode("4200", "bf16") not in same
+    assert fv.round_number("nan", "fp16") == fv.round_number("nan", "fp16")
+    assert fv.round_number("-0", "fp16") != fv.round_number("0", "fp16")

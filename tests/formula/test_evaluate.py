@@ -13,7 +13,7 @@ from references import shared_checks
 import floatviz as fv
 from floatviz import evaluate
 from floatviz.exact.formula import repeat
-from floatviz.exact.modes import MODES
+from floatviz.exact.modes import Mode
 
 
 def test_reported_problems():
@@ -209,7 +209,7 @@ FORMULAS = st.recursive(
 
 
 @settings(max_examples=400)
-@given(FORMULAS, st.sampled_from(["fp64", "fp16", "e4m3fnuz", "e8m0"]), st.sampled_from(MODES))
+@given(FORMULAS, st.sampled_from(["fp64", "fp16", "e4m3fnuz", "e8m0"]), st.sampled_from(list(Mode)))
 def test_any_formula_has_a_finding(formula, format, mode):
     try:
         evaluation = evaluate(formula, format, {"x": "-2.5"}, mode)

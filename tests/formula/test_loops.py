@@ -10,12 +10,12 @@ from references import same_floats
 
 import floatviz as fv
 from floatviz.exact.formula import evaluate, pacing, repeat, sweep
-from floatviz.exact.modes import MODES
+from floatviz.exact.modes import Mode
 
 MIXED = "bf16(x) * 0.3 + sin(x) / (c * c)"
 
 
-@pytest.mark.parametrize("mode", MODES)
+@pytest.mark.parametrize("mode", list(Mode))
 def test_a_sweep_gives_the_bits_of_the_trace(mode):
     swept = sweep(MIXED, "fp16", "x", -3, "7e4", 40, {"c": "1.1"}, mode, seed=3)
     traces = [evaluate(MIXED, "fp16", {"x": x, "c": "1.1"}, mode, 3) for x in swept.points]
@@ -23,7 +23,7 @@ def test_a_sweep_gives_the_bits_of_the_trace(mode):
     assert swept.errors == [math.inf if t.error is None else float(t.error) for t in traces]
 
 
-@pytest.mark.parametrize("mode", MODES)
+@pytest.mark.parametrize("mode", list(Mode))
 def test_a_repeat_gives_the_bits_of_the_trace(mode):
     times = 1 if mode == "stochastic" else 20  # later repeats have draws of their own
     repeated, x = repeat(MIXED, "fp16", {"x": "0.1", "c": "1.1"}, times, mode=mode), "0.1"

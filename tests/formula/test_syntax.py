@@ -35,7 +35,9 @@ def test_ways_of_writing(formula, value):
 
 def test_literals_keep_their_digits_and_their_sign():
     assert evaluate("1.00390625000000000000001", "bf16").code == 0x3F81
-    assert evaluate("-0.1", "fp16", mode="up").code == fv.round_number("-0.1", "fp16", "up").code
+    assert (
+        evaluate("-0.1", "fp16", mode="up").code == fv.round_number("-0.1", "fp16", mode="up").code
+    )
 
 
 def test_names_are_listed_once_in_order():

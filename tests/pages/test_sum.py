@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from references import shared_checks
 
 from floatviz.exact.formats import FORMATS
-from floatviz.exact.modes import MODES
+from floatviz.exact.modes import Mode
 from floatviz.simulate.sums.method import ORDERS
 from floatviz.ui import address
 from floatviz.ui.sum.asked import KINDS
@@ -149,7 +149,7 @@ formats = st.sampled_from(list(FORMATS))
             **dict.fromkeys(["storage", "accumulator", "output"], formats),
             **dict.fromkeys(["start", "times"], edges),
             "order": st.sampled_from(ORDERS),
-            "mode": st.sampled_from(MODES),
+            "mode": st.sampled_from(list(Mode)),
             "repeat": st.integers(1, 20),
         },
     )

@@ -19,7 +19,8 @@ import floatviz as fv
 def test_any_layout_against_mpfr(x, exponent_bits, fraction_bits, mode):
     name = f"e{exponent_bits}m{fraction_bits}"
     assert same_floats(
-        fv.round_array(x, name, mode), [mpfr_round(number, name, mode) for number in x.tolist()]
+        fv.round_array(x, name, mode=mode),
+        [mpfr_round(number, name, mode) for number in x.tolist()],
     )
 
 
@@ -68,3 +69,14 @@ def test_long_integers_are_rounded_once():
 def test_what_is_no_array_of_numbers_is_refused(values):
     with pytest.raises(fv.InputError):
         fv.round_array(values, "fp16")
+
+
+def test_a_torch_tensor_comes_back_as_one():
+    weight = torch.nn.Parameter(torch.linspace(-3, 3, 12).reshape(3, 4))
+    expected = weight.detach().bfloat16().float()
+    with torch.no_grad():
+        weight.copy_(fv.round_array(weight, "bf16"))
+    assert torch.equal(weight, expected)
+    assert fv.round_array(torch.tensor(0.1, dtype=torch.float64), "fp16").dtype == torch.float64
+    output = fv.simulate_linear(weight, weight, storage="fp64", accumulator="fp64")
+    assert torch.equal(output, expected.double() @ expected.double().T)

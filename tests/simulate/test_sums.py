@@ -19,7 +19,7 @@ from references import (
 )
 
 from floatviz.exact.errors import InputError
-from floatviz.exact.modes import MODES
+from floatviz.exact.modes import Mode
 from floatviz.simulate.sums import Total, accumulate
 from floatviz.simulate.sums.method import ORDERS, checked_method
 from floatviz.simulate.sums.remedies import remedies
@@ -86,7 +86,7 @@ def test_reported_problems(check):
 @pytest.mark.parametrize("mode", DETERMINISTIC_MODES)
 @pytest.mark.parametrize("name", ["fp16", "bf16", "fp32", "fp64", "e2m1", "e8m50", "e11m3"])
 def test_every_order_agrees_with_mpfr(name, mode):
-    for values in awkward_lists(name, MODES.index(mode)):
+    for values in awkward_lists(name, list(Mode).index(mode)):
         for storage in {name, "fp64"}:
             terms = [mpfr_round(x, storage, mode) if x else x for x in values.tolist()]
             for order in ORDERS:
@@ -164,7 +164,7 @@ def test_the_true_sum_outlives_a_change_to_the_array():
     st.lists(st.floats(width=16) | st.floats(-9, 9), min_size=1, max_size=12),
     st.sampled_from(["fp16", "bf16", "e5m2", "e4m3fn", "e8m0", "fp64"]),
     st.sampled_from(ORDERS),
-    st.sampled_from(MODES),
+    st.sampled_from(list(Mode)),
 )
 def test_the_trace_and_the_exact_additions_retell_the_fast_sum(values, name, order, mode):
     total = accumulate(values, name, order=order, mode=mode, block=2, seed=5, repeat=2)

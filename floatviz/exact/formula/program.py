@@ -17,7 +17,7 @@ from floatviz.exact.errors import InputError, quoted
 from floatviz.exact.formats import BF16, FP16, FP32, FP64, Format, get_format
 from floatviz.exact.formula.operations import OPERATIONS, Operation
 from floatviz.exact.formula.syntax import FormulaError, Node, Place, parse
-from floatviz.exact.modes import NEAREST_EVEN, checked_seed, get_mode
+from floatviz.exact.modes import Mode, checked_seed, get_mode
 from floatviz.exact.parsing import CONSTANTS, read_number
 from floatviz.exact.stored import exact_value
 from floatviz.exact.values import Value
@@ -50,7 +50,7 @@ class Instruction(NamedTuple):
     operands: tuple[int, ...]
     target: int
     format: Format
-    mode: int
+    mode: Mode
     place: Place
 
 
@@ -65,7 +65,7 @@ def walk(
 @dataclass
 class Program:
     format: Format
-    mode: int
+    mode: Mode
     seed: int
     saturate: bool
     instructions: list[Instruction] = field(default_factory=list)
@@ -91,7 +91,7 @@ def compile_formula(
     formula: str,
     format: object,
     variables: Mapping[str, Any] | None,
-    mode: str,
+    mode: Mode | str,
     seed: int,
     saturate: bool,
     stored: bool = False,
@@ -117,10 +117,10 @@ def value_of(name: str, number: Any) -> Value:
 class _Compiler:
     def __init__(self, program: Program, variables: Mapping[str, Any]) -> None:
         self.program, self.variables = program, variables
-        self.inputs: dict[tuple[str, Format, int], Instruction] = {}
+        self.inputs: dict[tuple[str, Format, Mode], Instruction] = {}
 
     def emit(
-        self, name: str, operands: list[int], format: Format, mode: int, place: Place
+        self, name: str, operands: list[int], format: Format, mode: Mode, place: Place
     ) -> Instruction:
         target = self.slot(None)
         instruction = Instruction(
@@ -141,7 +141,7 @@ class _Compiler:
             is_c_float = node.word[-1] in "fF" and (
                 "x" not in node.word.lower() or "p" in node.word.lower()
             )
-            return self.input(node, FP32, NEAREST_EVEN) if is_c_float else None
+            return self.input(node, FP32, Mode.NEAREST_EVEN) if is_c_float else None
         if node.word in self.variables:
             return self.input(node, self.program.format, self.program.mode)
         if node.word not in NAMED_NUMBERS:
@@ -149,11 +149,11 @@ class _Compiler:
         return None
 
     def operand(
-        self, node: Node, compiled: Instruction | None, format: Format, mode: int
+        self, node: Node, compiled: Instruction | None, format: Format, mode: Mode
     ) -> Instruction:
         return compiled or self.input(node, format, mode)
 
-    def input(self, node: Node, format: Format, mode: int) -> Instruction:
+    def input(self, node: Node, format: Format, mode: Mode) -> Instruction:
         """A number that is used twice is still rounded only once."""
         key = node.word, format, mode
         if key not in self.inputs:
@@ -167,10 +167,10 @@ class _Compiler:
 
     def converted(self, node: Node, compiled: Instruction | None, format: Format) -> int:
         """The slot of an intrinsic's operand, converted as C++ would to the type it takes."""
-        source = self.operand(node, compiled, format, NEAREST_EVEN)
+        source = self.operand(node, compiled, format, Mode.NEAREST_EVEN)
         if format.holds(source.format):
             return source.target
-        return self.emit("round", [source.target], format, NEAREST_EVEN, node.place).target
+        return self.emit("round", [source.target], format, Mode.NEAREST_EVEN, node.place).target
 
     def call(self, node: Node) -> Instruction:
         program = self.program
@@ -186,7 +186,7 @@ class _Compiler:
             half = BF16 if format == BF16 else FP16  # cuda_bf16.h overloads the same names
             taken, given = CUDA_CASTS.get(word, (half, half))
             slots = [self.converted(*pair, taken) for pair in pairs]
-            return self.emit(name, slots, given, NEAREST_EVEN, node.place)
+            return self.emit(name, slots, given, Mode.NEAREST_EVEN, node.place)
         operands = [self.operand(*pair, format, program.mode) for pair in pairs]
         if cast and not pairs[0][1] and operands[0] is program.instructions[-1]:
             return operands[0]  # fp32(0.1) is one rounding, not two

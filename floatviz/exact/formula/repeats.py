@@ -14,7 +14,7 @@ from floatviz.exact.formula.program import Program, compile_formula
 from floatviz.exact.formula.run import Run
 from floatviz.exact.formula.trace import against, shown
 from floatviz.exact.formula.truth import Reference, Truth, as_float
-from floatviz.exact.modes import STOCHASTIC
+from floatviz.exact.modes import Mode
 from floatviz.exact.rounding import Rounded
 
 _CHECK_BITS = 96
@@ -75,7 +75,7 @@ def repeat(
     variables: Mapping[str, Any],
     times: int,
     variable: str = "x",
-    mode: str = "nearest-even",
+    mode: Mode | str = Mode.NEAREST_EVEN,
     seed: int = 0,
     saturate: bool = False,
     progress: Progress | None = None,
@@ -84,7 +84,7 @@ def repeat(
     program = compile_formula(formula, format, variables, mode, seed, saturate, stored=True)
     again = program.after(variable)
     first = again[0]
-    is_random = program.mode == STOCHASTIC
+    is_random = program.mode is Mode.STOCHASTIC
     if is_random:  # constants are stored once, but every operation draws anew
         again = [one for one in program.instructions if one is first or not program.is_input(one)]
     times = checked_turns(times, "repeats", 1, len(again))

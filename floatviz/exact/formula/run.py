@@ -4,7 +4,7 @@ from floatviz.exact.arithmetic import add
 from floatviz.exact.errors import InputError, quoted
 from floatviz.exact.formula.bounds import around, irrational
 from floatviz.exact.formula.program import Instruction, Program, walk
-from floatviz.exact.modes import STOCHASTIC, random_draw
+from floatviz.exact.modes import Mode, random_draw
 from floatviz.exact.rounding import Rounded, round_value
 from floatviz.exact.values import Value
 
@@ -37,7 +37,9 @@ class Run:
                 lambda bits: operation.enclose(*[around(x, bits) for x in operands], bits)
             )
         draw = (
-            random_draw(self.program.seed, self._first_draw + target) if mode == STOCHASTIC else 0
+            random_draw(self.program.seed, self._first_draw + target)
+            if mode is Mode.STOCHASTIC
+            else 0
         )
         try:
             result = round_value(exact, format, mode, self.program.saturate, draw)

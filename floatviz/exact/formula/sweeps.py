@@ -15,6 +15,7 @@ from floatviz.exact.formula.program import compile_formula, value_of
 from floatviz.exact.formula.run import NoNaN, Run
 from floatviz.exact.formula.trace import share
 from floatviz.exact.formula.truth import Reference, Truth, as_float
+from floatviz.exact.modes import Mode
 from floatviz.exact.parsing import read_number
 from floatviz.exact.values import OffScale, Value, is_finite
 
@@ -78,7 +79,7 @@ def sweep(
     high: Any,
     points: int = 2_000,
     variables: Mapping[str, Any] | None = None,
-    mode: str = "nearest-even",
+    mode: Mode | str = Mode.NEAREST_EVEN,
     seed: int = 0,
     saturate: bool = False,
     progress: Progress | None = None,

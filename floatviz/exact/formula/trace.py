@@ -9,7 +9,7 @@ from floatviz.exact.formula.program import compile_formula
 from floatviz.exact.formula.run import Run
 from floatviz.exact.formula.steps import Step
 from floatviz.exact.formula.truth import Reference, Truth
-from floatviz.exact.modes import NEAREST_EVEN
+from floatviz.exact.modes import Mode
 from floatviz.exact.printing import about, brief, percent
 from floatviz.exact.rounding import Rounded, round_value
 from floatviz.exact.stored import Stored
@@ -45,7 +45,7 @@ class Evaluation:
         true, result = self.true.finite, self.result
         if true is None or not result.is_finite:
             return False
-        return round_value(true, result.format, NEAREST_EVEN).value == result.value
+        return round_value(true, result.format, Mode.NEAREST_EVEN).value == result.value
 
     @property
     def first_trouble(self) -> Step | None:
@@ -114,7 +114,7 @@ def evaluate(
     formula: str,
     format: object,
     variables: Mapping[str, Any] | None = None,
-    mode: str = "nearest-even",
+    mode: Mode | str = Mode.NEAREST_EVEN,
     seed: int = 0,
     saturate: bool = False,
 ) -> Evaluation:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from floatviz.exact.modes import DRAW_BITS, STOCHASTIC
+from floatviz.exact.modes import DRAW_BITS, ModeCode
 from floatviz.simulate.arithmetic import add, multiply
 from floatviz.simulate.arrays import Floats
 from floatviz.simulate.grid import (
@@ -26,14 +26,14 @@ _WHOLE = 1 << DRAW_BITS
 
 class Rule(NamedTuple):
     grid: Grid
-    mode: int
+    mode: ModeCode
     seed: int
     suits_nearest: bool
 
 
 @helper
 def _draw(rule: Rule, index: int) -> int:
-    return random_draw(rule.seed, index) if rule.mode == STOCHASTIC else 0
+    return random_draw(rule.seed, index) if rule.mode == ModeCode.STOCHASTIC else 0
 
 
 @helper
@@ -53,7 +53,13 @@ def _plus(a: float, b: float, rule: Rule, index: int) -> float:
 
 @kernel
 def add_in_order(
-    terms: Floats, total: float, done: int, packed: PackedGrid, mode: int, seed: int, suits: bool
+    terms: Floats,
+    total: float,
+    done: int,
+    packed: PackedGrid,
+    mode: ModeCode,
+    seed: int,
+    suits: bool,
 ) -> float:
     """The total after these terms.
 
@@ -77,13 +83,18 @@ def add_in_order(
 
 @kernel
 def store_and_add(
-    values: Floats, total: float, storage: PackedGrid, packed: PackedGrid, mode: int, suits: bool
+    values: Floats,
+    total: float,
+    storage: PackedGrid,
+    packed: PackedGrid,
+    mode: ModeCode,
+    suits: bool,
 ) -> float:
     """A short sum in one call, since each call from Python costs as much as hundreds of terms."""
     grid, terms = unpacked(storage), np.empty(values.size)
     for i in range(values.size):
         terms[i] = round_float(np.float64(values[i]), grid, mode, 0)
-    zero = like(mode, 0)  # for a literal, numba would compile `add_in_order` again
+    zero = like(values.size, 0)  # for a literal, numba would compile `add_in_order` again
     return add_in_order(terms, total, zero, packed, mode, zero, suits)
 
 
@@ -149,7 +160,7 @@ def add_by_schedule(
     done: int,
     log: Floats,
     packed: PackedGrid,
-    mode: int,
+    mode: ModeCode,
     seed: int,
     suits: bool,
 ) -> tuple[int, int]:
@@ -181,7 +192,7 @@ def add_compensated(
     done: int,
     log: Floats,
     packed: PackedGrid,
-    mode: int,
+    mode: ModeCode,
     seed: int,
     suits: bool,
 ) -> None:
@@ -200,7 +211,7 @@ def add_compensated(
 
 
 @kernel
-def wide_products(a: Floats, b: Floats, packed: PackedGrid, mode: int, seed: int) -> Floats:
+def wide_products(a: Floats, b: Floats, packed: PackedGrid, mode: ModeCode, seed: int) -> Floats:
     grid, products = unpacked(packed), np.empty(a.size)
     for i in range(a.size):
         products[i] = multiply(a[i], b[i], grid, mode, random_draw(seed, i))

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from floatviz.exact.errors import InputError, quoted
 from floatviz.exact.formats import Format, get_format
-from floatviz.exact.modes import checked_seed, get_mode, random_draw
+from floatviz.exact.modes import Mode, checked_seed, get_mode, random_draw
 from floatviz.simulate.arithmetic import products_fit_float64
 
 MAX_TERMS = 1_000_000_000
@@ -21,7 +21,7 @@ class Method(NamedTuple):
     accumulator: Format
     output: Format
     order: str
-    mode: int
+    mode: Mode
     seed: int
     block: int
     fused: bool
@@ -35,7 +35,7 @@ def checked_method(
     accumulator: object = None,
     output: object = None,
     order: str = "sequential",
-    mode: str = "nearest-even",
+    mode: Mode | str = Mode.NEAREST_EVEN,
     seed: int = 0,
     block: int = DEFAULT_BLOCK,
     fused: bool = False,

@@ -16,7 +16,7 @@ from functools import cache, lru_cache
 import numpy as np
 
 from floatviz.exact.formats import Format
-from floatviz.exact.modes import NEAREST_EVEN, STOCHASTIC
+from floatviz.exact.modes import Mode, ModeCode
 from floatviz.simulate.arrays import Floats
 from floatviz.simulate.grid import PackedGrid, packed_grid, suits_nearest
 from floatviz.simulate.sums import kernels
@@ -38,7 +38,7 @@ def add_up(terms: Terms | Grouped, start: float, method: Method) -> float:
     """What the accumulator holds at the end."""
     if type(terms) is Listed and terms.is_short and method.order == "sequential":
         grid, mode, _, suits = _rule(method)
-        if mode != STOCHASTIC:
+        if method.mode is not Mode.STOCHASTIC:
             storage = grid if method.storage is method.accumulator else packed_grid(method.storage)
             return kernels.store_and_add(terms.values, start, storage, grid, mode, suits)
     pieces = in_their_order(terms, method)
@@ -84,10 +84,10 @@ class Adder:
         return self._log[:rows]
 
 
-def _rule(method: Method) -> tuple[PackedGrid, int, int, bool]:
+def _rule(method: Method) -> tuple[PackedGrid, ModeCode, int, bool]:
     grid, suits = _grid(method.accumulator)
-    seed = method.stream(ADDITIONS) if method.mode == STOCHASTIC else 0
-    return grid, method.mode, seed, suits and method.mode == NEAREST_EVEN
+    seed = method.stream(ADDITIONS) if method.mode is Mode.STOCHASTIC else 0
+    return grid, method.mode.code, seed, suits and method.mode is Mode.NEAREST_EVEN
 
 
 @lru_cache(maxsize=256)

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from floatviz.exact.errors import InputError
 from floatviz.exact.formats import FP32, FP64
-from floatviz.exact.modes import STOCHASTIC
+from floatviz.exact.modes import Mode
 from floatviz.exact.rounding import Rounded
 from floatviz.simulate.sums.method import ORDERS
 from floatviz.simulate.sums.orders import add_up
@@ -52,8 +52,10 @@ def remedies(total: Total, output_follows: bool) -> list[Remedy]:
     if total.terms.size > GROUP:
         name = f"{Grouped(total.terms).size:,} larger terms"
         found.append(Remedy(name, f"Join each {GROUP} beforehand, in fp64", {}))
-    if method.mode != STOCHASTIC:
+    if method.mode is not Mode.STOCHASTIC:
         found.append(
-            Remedy("stochastic rounding", "Let the errors cancel on average", {"mode": STOCHASTIC})
+            Remedy(
+                "stochastic rounding", "Let the errors cancel on average", {"mode": Mode.STOCHASTIC}
+            )
         )
     return found

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from floatviz.exact.errors import InputError
 from floatviz.exact.formats import FP64, Format
-from floatviz.exact.modes import MODES, STOCHASTIC, random_draw
+from floatviz.exact.modes import Mode, random_draw
 from floatviz.simulate.arithmetic import products_fit_float64
 from floatviz.simulate.arrays import Floats, as_array
 from floatviz.simulate.grid import packed_grid
@@ -196,8 +196,8 @@ def _rounded(
     pieces: Iterable[NDArray[Any]], format: Format, method: Method, kind: int
 ) -> Iterator[Floats]:
     for place, piece in enumerate(pieces):
-        seed = random_draw(method.stream(kind), place) if method.mode == STOCHASTIC else 0
-        yield round_array(piece, format, MODES[method.mode], False, seed).astype(float, copy=False)
+        seed = random_draw(method.stream(kind), place) if method.mode is Mode.STOCHASTIC else 0
+        yield round_array(piece, format, mode=method.mode, seed=seed).astype(float, copy=False)
 
 
 def _products(
@@ -209,6 +209,6 @@ def _products(
         return exact if method.fused else _rounded(exact, method.accumulator, method, PRODUCTS)
     grid, seed = packed_grid(method.accumulator), method.stream(PRODUCTS)
     return (
-        kernels.wide_products(*pair, grid, method.mode, random_draw(seed, place))
+        kernels.wide_products(*pair, grid, method.mode.code, random_draw(seed, place))
         for place, pair in enumerate(pairs)
     )

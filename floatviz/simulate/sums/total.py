@@ -4,6 +4,9 @@ from fractions import Fraction
 from functools import cached_property, lru_cache
 from typing import Any
 
+from floatviz.exact.formats import Format
+from floatviz.exact.modes import Mode
+from floatviz.exact.results import EqualByBits
 from floatviz.exact.rounding import Rounded, round_value
 from floatviz.exact.stored import exact_value
 from floatviz.exact.values import Value, from_float
@@ -22,7 +25,7 @@ def accumulate(
     accumulator: object = None,
     order: str = "sequential",
     output: object = None,
-    mode: str = "nearest-even",
+    mode: Mode | str = Mode.NEAREST_EVEN,
     seed: int = 0,
     start: Any = 0,
     block: int = DEFAULT_BLOCK,
@@ -44,7 +47,7 @@ def accumulate(
     return Total(listed(values, times, repeat), start, method)
 
 
-class Total:
+class Total(EqualByBits):
     """The result of a sum. All that takes a second pass over the terms waits until asked for."""
 
     def __init__(self, terms: Terms, start: Any, method: Method) -> None:
@@ -87,6 +90,9 @@ class Total:
     def addition(self, number: int) -> Addition:
         """Any one addition, counted from 1, with its operands and the reason for its rounding."""
         return addition(self.terms, self._start_held, self.method, number)
+
+    def _format_and_code(self) -> tuple[Format, int]:
+        return self.result.format, self.code
 
     def __repr__(self) -> str:
         return repr(self.result)

@@ -10,7 +10,7 @@ import numpy as np
 from floatviz.exact.arithmetic import add
 from floatviz.exact.errors import InputError
 from floatviz.exact.formats import FP64, Format
-from floatviz.exact.modes import NEAREST_EVEN, random_draw
+from floatviz.exact.modes import Mode, random_draw
 from floatviz.exact.rounding import Rounded, round_value
 from floatviz.exact.stored import Stored
 from floatviz.exact.values import Value, from_float
@@ -97,7 +97,7 @@ def _operand(number: float, method: Method) -> Stored:
     formats = [
         f for f in (method.accumulator, method.storage, FP64) if f.has_nan or number == number
     ]
-    tries = (round_value(from_float(number), format, NEAREST_EVEN) for format in formats)
+    tries = (round_value(from_float(number), format, Mode.NEAREST_EVEN) for format in formats)
     return next(stored for stored in tries if stored.is_exact)
 
 

@@ -5,6 +5,7 @@ from fractions import Fraction
 from typing import NamedTuple
 
 from floatviz.exact.errors import InputError, quoted
+from floatviz.exact.modes import Mode
 from floatviz.exact.printing import brief, power
 from floatviz.exact.rounding import round_number
 from floatviz.exact.stored import Stored
@@ -115,8 +116,8 @@ def _rounding(exercise: Exercise) -> Mistakes:
     if result.is_exact or not cut:
         return
     yield result.exact, f"That is the exact value, which {exercise.format} cannot hold. Round it."
-    inward = result.in_mode("toward-zero").value
-    outward = result.in_mode("down" if result.exact < 0 else "up").value
+    inward = result.in_mode(Mode.TOWARD_ZERO).value
+    outward = result.in_mode(Mode.DOWN if result.exact < 0 else Mode.UP).value
     if cut.dropped == Fraction(1, 2):
         rule = "A tie goes to the neighbour whose last bit is 0."
         if not exercise.format.fraction_bits:

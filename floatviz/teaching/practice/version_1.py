@@ -11,6 +11,7 @@ from fractions import Fraction
 from typing import TypeVar
 
 from floatviz.exact.formats import Format
+from floatviz.exact.modes import Mode
 from floatviz.exact.rounding import round_number
 from floatviz.exact.values import Value, power_of_two
 from floatviz.teaching.practice.exercises import Exercise
@@ -65,7 +66,7 @@ def _leading(dice: _Dice, format: Format, count: int, least: int = 0) -> Fractio
 
 def _held(value: Fraction, format: Format) -> Fraction:
     """A positive value of the format, at or below this one if there is any."""
-    return max(Fraction(round_number(value, format, "toward-zero").value), format.smallest)
+    return max(Fraction(round_number(value, format, mode=Mode.TOWARD_ZERO).value), format.smallest)
 
 
 def _either_sign(dice: _Dice, format: Format) -> int:

@@ -7,6 +7,7 @@ from markupsafe import Markup
 from floatviz.exact import printing
 from floatviz.exact.errors import InputError, quoted
 from floatviz.exact.formats import Format
+from floatviz.exact.modes import Mode
 from floatviz.exact.rounding import Rounded, round_number
 from floatviz.exact.stored import Stored, decode
 from floatviz.exact.values import OffScale, Value, is_nan
@@ -26,10 +27,10 @@ def read_bits(text: str) -> Stored:
 
 
 def in_each_format(
-    value: Value, edited: Stored | None, formats: Sequence[Format], mode: str, saturate: bool
+    value: Value, edited: Stored | None, formats: Sequence[Format], mode: Mode, saturate: bool
 ) -> Numbers:
     numbers: Numbers = {
-        format: round_number(value, format, mode, saturate)
+        format: round_number(value, format, mode=mode, saturate=saturate)
         if format.has_nan or not is_nan(value)
         else None
         for format in formats
@@ -85,7 +86,7 @@ def changed_bits(number: Stored | None) -> int:
     """The bits in which rounding differs from simply cutting the number short."""
     if not isinstance(number, Rounded) or number.cut is None or "invalid" in number.flags:
         return 0
-    return number.code ^ number.in_mode("toward-zero").code
+    return number.code ^ number.in_mode(Mode.TOWARD_ZERO).code
 
 
 def dropped_bits(number: Stored | None, room: int) -> str:
@@ -122,7 +123,7 @@ def _why(number: Stored, typed: str) -> Markup | None:
         "rounding",
         x=typed,
         format=number.format,
-        mode=None if number.mode == "nearest-even" else number.mode,
+        mode=None if number.mode is Mode.NEAREST_EVEN else number.mode,
         saturate=number.saturate or None,
     )
     return tag("span.why", tag("span.warn", "▲ ") if changed else None, link)

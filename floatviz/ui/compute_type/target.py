@@ -5,6 +5,7 @@ from typing import NamedTuple
 from floatviz.cache import cached
 from floatviz.device.records import Device
 from floatviz.exact.formats import Format, get_format
+from floatviz.exact.modes import Mode
 from floatviz.probe.bench import Shape, Trial
 from floatviz.probe.report import Report, probe
 from floatviz.ui import live, snippets
@@ -41,7 +42,7 @@ class Simulation(NamedTuple):
     gpu: str | None
     format: str
     accumulator: str
-    mode: str
+    mode: Mode
     k: int
 
     @property

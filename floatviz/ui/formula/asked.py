@@ -10,6 +10,7 @@ from floatviz.exact.formula import evaluate
 from floatviz.exact.formula.program import NAMED_NUMBERS
 from floatviz.exact.formula.syntax import MAX_LENGTH, parse
 from floatviz.exact.formula.trace import Evaluation
+from floatviz.exact.modes import Mode
 from floatviz.ui import address, controls
 
 MAX_VARIABLES_LENGTH = 2 * MAX_LENGTH
@@ -21,7 +22,7 @@ class Asked(NamedTuple):
     formula: str
     format: Format
     variables: tuple[tuple[str, str], ...]
-    mode: str = "nearest-even"
+    mode: Mode = Mode.NEAREST_EVEN
     seed: int = 0
     saturate: bool = False
 

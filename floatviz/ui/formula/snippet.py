@@ -6,6 +6,7 @@ from floatviz.exact.formats import FP32, FP64
 from floatviz.exact.formula.repeats import Repeat
 from floatviz.exact.formula.steps import Step
 from floatviz.exact.formula.sweeps import Sweep
+from floatviz.exact.modes import Mode
 from floatviz.exact.rounding import round_number
 from floatviz.ui.formula.asked import Asked, evaluated
 from floatviz.ui.snippets import NUMPY_DTYPES, literal, with_imports
@@ -66,7 +67,7 @@ def _arguments(asked: Asked, **more: object) -> str:
 def _suits_numpy(step: Step) -> bool:
     """Whether numpy gives these bits, though it goes by way of float64 or float32."""
     result, format = step.result, step.result.format
-    if format.name not in NUMPY_DTYPES or result.mode != "nearest-even" or result.saturate:
+    if format.name not in NUMPY_DTYPES or result.mode is not Mode.NEAREST_EVEN or result.saturate:
         return False
     if step.operation in ("min", "max") or (step.operation not in _ALWAYS_ALIKE and format == FP64):
         return False

@@ -7,7 +7,7 @@ from floatviz.cache import cached
 from floatviz.exact import printing
 from floatviz.exact.errors import InputError
 from floatviz.exact.formats import Format
-from floatviz.exact.modes import get_mode, random_draw
+from floatviz.exact.modes import Mode, random_draw
 from floatviz.exact.parsing import read_number
 from floatviz.exact.rounding import Rounded, round_value
 from floatviz.exact.stored import Stored
@@ -23,7 +23,7 @@ _GOLDEN = Fraction(618_033_989, 10**9)
 
 class Errors(NamedTuple):
     offsets: list[float]  # from the start of the range, in its length
-    in_gaps: dict[str, list[float]]
+    in_gaps: dict[Mode, list[float]]
 
 
 def across_a_range(rounded: Rounded, seed: int) -> None:
@@ -40,16 +40,17 @@ def across_a_range(rounded: Rounded, seed: int) -> None:
         )
     if any(Fraction(value).denominator.bit_length() > MAX_END_BITS for value in (start, end)):
         raise InputError("The ends of the range have too many digits. Type shorter ones.")
-    other = "nearest-even" if rounded.mode == "toward-zero" else rounded.mode
-    errors = _errors(Fraction(start), Fraction(end), format, ("toward-zero", other), seed)
+    other = Mode.NEAREST_EVEN if rounded.mode is Mode.TOWARD_ZERO else rounded.mode
+    errors = _errors(Fraction(start), Fraction(end), format, (Mode.TOWARD_ZERO, other), seed)
     means = {mode: sum(values) / _POINTS for mode, values in errors.in_gaps.items()}
+    truncated = means[Mode.TOWARD_ZERO]
     layout.finding(
-        f"Over {_POINTS} numbers in this range, truncation is off by {means['toward-zero']:+.2f} "
+        f"Over {_POINTS} numbers in this range, truncation is off by {truncated:+.2f} "
         f"of a gap on average, and {other} by {means[other]:+.2f}.",
         source="exact",
     )
     colours = {
-        "toward-zero": (palette.REFERENCE, "x"),
+        Mode.TOWARD_ZERO: (palette.REFERENCE, "x"),
         other: (palette.style(format).colour, "circle"),
     }
     traces = [
@@ -78,7 +79,7 @@ def _range_around(rounded: Rounded) -> tuple[Fraction, Fraction]:
     format = rounded.format
     usable = is_finite(rounded.exact) and not isinstance(rounded.exact, OffScale)
     size = abs(Fraction(rounded.exact)) if usable else Fraction(1)
-    near = round_value(min(size, format.largest), format, get_mode("up"))
+    near = round_value(min(size, format.largest), format, Mode.UP)
     last = max(near.code, min(_GAPS_SHOWN, format.largest_code))
     low, high = (
         Fraction(Stored(format, code).value) for code in (max(last - _GAPS_SHOWN, 0), last)
@@ -88,14 +89,14 @@ def _range_around(rounded: Rounded) -> tuple[Fraction, Fraction]:
 
 @cached
 def _errors(
-    start: Fraction, end: Fraction, format: Format, modes: tuple[str, ...], seed: int
+    start: Fraction, end: Fraction, format: Format, modes: tuple[Mode, ...], seed: int
 ) -> Errors:
     # Evenly spaced points could all land on the format's own values, and hide every error.
     offsets = [(index + index * _GOLDEN % 1) / _POINTS for index in range(_POINTS)]
 
-    def error(index: int, mode: str) -> float:
+    def error(index: int, mode: Mode) -> float:
         number = start + (end - start) * offsets[index]
-        result = round_value(number, format, get_mode(mode), draw=random_draw(seed, index))
+        result = round_value(number, format, mode, draw=random_draw(seed, index))
         assert result.cut and result.error is not None
         return float(result.error / result.cut.gap)
 

@@ -19,7 +19,10 @@ def _hops(direct: Rounded, via: Sequence[Format], seed: int) -> list[Rounded]:
     for format in via:
         hops.append(round_number(value, format))
         value = hops[-1].value
-    return [*hops, round_number(value, direct.format, direct.mode, direct.saturate, seed)]
+    return [
+        *hops,
+        round_number(value, direct.format, mode=direct.mode, saturate=direct.saturate, seed=seed),
+    ]
 
 
 def chain(direct: Rounded, via: Sequence[Format], seed: int) -> None:

@@ -4,7 +4,7 @@ from fractions import Fraction
 
 from markupsafe import Markup
 
-from floatviz.exact.modes import MODES
+from floatviz.exact.modes import Mode
 from floatviz.exact.printing import brief, power
 from floatviz.exact.rounding import Cut, Rounded, round_number
 from floatviz.exact.values import OffScale
@@ -47,9 +47,10 @@ def _expansion(rounded: Rounded, cut: Cut) -> Markup:
     ]
     rows = [
         _row("Exact", rounded, cut.kept, cut.exponent, tail, "kept"),
-        _result_row("Truncated", rounded.in_mode("toward-zero")),
+        _result_row("Truncated", rounded.in_mode(Mode.TOWARD_ZERO)),
         _result_row(
-            "Rounded", rounded if rounded.mode != "toward-zero" else rounded.in_mode("nearest-even")
+            "Rounded",
+            rounded if rounded.mode is not Mode.TOWARD_ZERO else rounded.in_mode(Mode.NEAREST_EVEN),
         ),
     ]
     legend = (
@@ -136,7 +137,8 @@ def _number_line(rounded: Rounded, cut: Cut) -> Markup | None:
 
 def every_mode(rounded: Rounded, seed: int) -> None:
     results = [
-        round_number(rounded.exact, rounded.format, mode, rounded.saturate, seed) for mode in MODES
+        round_number(rounded.exact, rounded.format, mode=mode, saturate=rounded.saturate, seed=seed)
+        for mode in Mode
     ]
     here = address.current()
     rows = [
@@ -150,4 +152,4 @@ def every_mode(rounded: Rounded, seed: int) -> None:
         for result in results
     ]
     head = ("Mode", "Stored", "Bits", "Error", "IEEE flags")
-    markup.show(markup.table("Every rounding mode", head, rows, [MODES.index(rounded.mode)]))
+    markup.show(markup.table("Every rounding mode", head, rows, [list(Mode).index(rounded.mode)]))

@@ -8,7 +8,6 @@ from fractions import Fraction
 from markupsafe import Markup
 
 from floatviz.cache import cached
-from floatviz.exact.modes import MODES
 from floatviz.exact.printing import about, brief, exact, percent
 from floatviz.exact.rounding import Rounded, round_number
 from floatviz.exact.values import is_finite
@@ -73,8 +72,6 @@ def _best(total: Total, results: dict[str, Rounded | None]) -> str:
 
 def _link(asked: Asked, total: Total, remedy: Remedy) -> str | None:
     changes, terms = dict(remedy.changes), total.terms
-    if "mode" in changes:
-        changes["mode"] = MODES[changes["mode"]]
     changes.pop("output", None)  # it follows the accumulator by itself
     if not changes:
         is_plain = asked.kind == "constant" and not is_dot(terms) and terms.size % GROUP == 0

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from floatviz.exact.formats import FP64, Format
-from floatviz.exact.modes import MODES, NEAREST_EVEN
+from floatviz.exact.modes import Mode
 from floatviz.exact.printing import exact
 from floatviz.simulate.rounding import round_array
 from floatviz.simulate.sums import Total
@@ -35,7 +35,7 @@ def _suits_numpy(total: Total) -> bool:
     if isinstance(terms, Listed):
         typed += [(x, method.storage) for x in (terms.values, terms.factors) if x is not None]
     return (
-        (method.order, method.mode, method.fused) == ("sequential", NEAREST_EVEN, False)
+        (method.order, method.mode, method.fused) == ("sequential", Mode.NEAREST_EVEN, False)
         and all(
             f.name in _ADDS_CORRECTLY for f in (method.storage, method.accumulator, method.output)
         )
@@ -79,7 +79,7 @@ def _in_floatviz(total: Total) -> list[str]:
     options |= {"accumulator": method.accumulator.name, "output": method.output.name}
     for name in ("order", "mode", "seed", "block", "fused"):
         if (value := getattr(method, name)) != getattr(checked_method(), name):
-            options[name] = MODES[value] if name == "mode" else value
+            options[name] = value
     if (start := exact(total.start)) != "0":
         options["start"] = start
     written = ", ".join(f"{name}={value!r}" for name, value in options.items())

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from markupsafe import Markup
 
-from floatviz.exact.modes import MODES
+from floatviz.exact.modes import Mode
 from floatviz.exact.printing import brief
 from floatviz.exact.rounding import Rounded
 from floatviz.exact.stored import Stored
@@ -21,11 +21,11 @@ _MANNERS = {
     "blocked": "added in blocks",
     "kahan": "added by Kahan's method",
     "sorted": "added smallest first",
-    "nearest-away": "with ties rounded away",
-    "toward-zero": "rounded toward zero",
-    "up": "rounded up",
-    "down": "rounded down",
-    "stochastic": "rounded at random",
+    Mode.NEAREST_AWAY: "with ties rounded away",
+    Mode.TOWARD_ZERO: "rounded toward zero",
+    Mode.UP: "rounded up",
+    Mode.DOWN: "rounded down",
+    Mode.STOCHASTIC: "rounded at random",
 }
 
 
@@ -52,7 +52,7 @@ def digits_to_tell(value: Value, other: Value) -> int:
 
 def against(result: Stored, true: Value) -> Rounded:
     """A result as if it were one rounding of the true sum, which gives it its errors."""
-    return Rounded(result.format, result.code, true, "nearest-even", False, 0)
+    return Rounded(result.format, result.code, true, Mode.NEAREST_EVEN, False, 0)
 
 
 def shares(total: Total) -> dict[str, Fraction]:
@@ -76,7 +76,7 @@ def _subject(asked: Asked, total: Total) -> str:
     where = (
         f"in {method.storage}" if same else f"in {method.storage} with {method.accumulator} sums"
     )
-    manners = [_MANNERS[name] for name in (method.order, MODES[method.mode]) if name in _MANNERS]
+    manners = [_MANNERS[name] for name in (method.order, method.mode) if name in _MANNERS]
     manner = f", {' and '.join(manners)}," if manners else ""
     return f"{count} {what}{start * bool(total.start)} {where}{manner}"
 
