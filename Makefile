@@ -1,13 +1,17 @@
 PYTHON ?= python3
 BIN := .venv/bin
+SUPPORTED := import sys; assert (3, 11) <= sys.version_info[:2] <= (3, 14)
 
-.PHONY: run test lint bench screenshot
+.PHONY: run test test-gpu lint bench screenshot new-venv
 
 run: .venv/requirements.txt
 	$(BIN)/floatviz $(FLAGS)
 
 test: .venv/requirements-dev.txt
-	$(BIN)/pytest -n 2 --dist loadfile
+	$(BIN)/pytest -n 2 --dist loadfile $(FLAGS)
+
+test-gpu: .venv/requirements-dev.txt
+	$(BIN)/pytest -m gpu tests/device/test_gpu.py $(FLAGS)
 
 lint: .venv/requirements-dev.txt
 	$(BIN)/ruff check .
@@ -20,8 +24,20 @@ bench: .venv/requirements-dev.txt
 screenshot: .venv/requirements-dev.txt
 	$(BIN)/python scripts/screenshot.py
 
+# A .venv that is missing, broken or made by the wrong Python is made anew.
+VENV := $(shell $(BIN)/python -c '$(SUPPORTED); import pip' 2>/dev/null || echo new-venv)
+
+new-venv:
+	@$(PYTHON) -c '$(SUPPORTED)' 2>/dev/null || { \
+		echo "floatviz needs Python 3.11 to 3.14, and $(PYTHON) is not one."; \
+		echo "Name one that is, as in: make $(MAKECMDGOALS) PYTHON=python3.13"; exit 1; }
+	$(PYTHON) -m venv --clear .venv
+
 # A copy of each list marks it as installed.
-.venv/%.txt: %.txt requirements.txt pyproject.toml
-	test -x $(BIN)/python || $(PYTHON) -m venv .venv
-	$(BIN)/pip install -r $< -e .
+.venv/%.txt: %.txt requirements.txt pyproject.toml $(VENV)
+ifeq ($(TORCH),cpu)
+	$(BIN)/python -m pip install --no-deps --index-url https://download.pytorch.org/whl/cpu \
+		$$(grep '^torch==' requirements.txt)
+endif
+	$(BIN)/python -m pip install -r $< -e .
 	cp $< $@

@@ -105,7 +105,7 @@ class Visit:
 
 
 def missing(reason):
-    """Skip a test for want of a program, except in CI, which installs them all."""
+    """Skip a test for want of a program or of data, except in CI, which must have them all."""
     import pytest
 
     (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)

@@ -11,6 +11,7 @@ import gmpy2
 import ml_dtypes
 import numpy as np
 import pytest
+from harness import missing
 
 DETERMINISTIC_MODES = ["nearest-even", "nearest-away", "toward-zero", "up", "down"]
 MPFR_MODES = {
@@ -40,13 +41,21 @@ DTYPES = {
 def shared_data(name):
     path = Path(__file__).parents[2] / "shared" / "data" / name
     if not path.exists():
-        pytest.skip(f"../shared/data/{name} is not here")
+        missing(f"../shared/data/{name} is not here")
     return path
 
 
 def shared_checks(*operations):
     cases = json.loads(shared_data("cases.json").read_text())
     return [check for case in cases for check in case["checks"] if check["op"] in operations]
+
+
+def shared_parameters(*operations):
+    """`shared_checks` for `parametrize`, where a skip would stop the whole collection."""
+    try:
+        return [pytest.param(check, id=check["value"]) for check in shared_checks(*operations)]
+    except pytest.skip.Exception as absent:
+        return [pytest.param(None, marks=pytest.mark.skip(absent.msg))]
 
 
 def layout(name):

@@ -11,6 +11,11 @@ from floatviz.probe.order import leaves
 from floatviz.simulate.layers import Recipe
 
 CPU = hardware.devices()[-1]
+MATRIX_UNITS = {
+    "fp16": ("amx_fp16", "fp16_arith"),
+    "bf16": ("amx_bf16", "bf16"),
+    "fp32": (),
+}
 
 
 def flag_values():
@@ -33,10 +38,11 @@ def cuda_on_the_cpu(monkeypatch):
 @pytest.mark.parametrize("shape", [(32, 32, 32), (3, 70, 5)])
 @pytest.mark.parametrize("format", ["fp16", "bf16", "fp32"])
 def test_the_cpus_tree_predicts_its_sums_of_other_numbers(format, shape):
+    abilities = torch.cpu.get_capabilities()
+    if wide_units := [name for name in MATRIX_UNITS[format] if abilities.get(name)]:
+        pytest.skip(f"{wide_units[0]} does not add in fp32, two operands at a time")
     report = compute_type.probe_linear("cpu", format, shape)
-    assert report.output.name == format and report.bits.value >= report.output.precision
-    if report.like != "fp32" or report.block > 1:
-        pytest.skip("this processor does not add in fp32, two operands at a time")
+    assert (report.output.name, report.like, report.block) == (format, "fp32", 1)
 
     def total(node):
         return products[node] if isinstance(node, int) else total(node[0]) + total(node[1])

@@ -3,7 +3,7 @@ import pytest
 from harness import Visit
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from references import shared_checks
+from references import shared_parameters
 
 from floatviz.exact.formats import FORMATS
 from floatviz.exact.modes import Mode
@@ -50,7 +50,7 @@ def test_each_remedy_links_to_a_page_with_its_result():
         assert f" {result} " in page.text
 
 
-@pytest.mark.parametrize("check", shared_checks("sum", "dot"), ids=lambda check: check["value"])
+@pytest.mark.parametrize("check", shared_parameters("sum", "dot"))
 def test_every_reported_sum_has_a_link_and_a_snippet(check):
     page = visit(
         values=", ".join(check.get("values") or check["a"]),

@@ -15,7 +15,7 @@ from references import (
     mpfr_round,
     same_floats,
     search_round,
-    shared_checks,
+    shared_parameters,
 )
 
 from floatviz.exact.errors import InputError
@@ -73,7 +73,7 @@ def awkward_lists(name, seed):
     yield np.array([-0.0, 1, -1, 0, -0.0])
 
 
-@pytest.mark.parametrize("check", shared_checks("sum", "dot"), ids=lambda check: check["value"])
+@pytest.mark.parametrize("check", shared_parameters("sum", "dot"))
 def test_reported_problems(check):
     total = accumulate(
         check.get("values") or check["a"],
