@@ -135,14 +135,12 @@ def _try_flag(one: _Flag, kind: str) -> FlagTrial:
     return FlagTrial(one.title, setting, (report_off, report_on), comparison)
 
 
-def sums_in_fp32(
-    recipe: Recipe, scheme: str | None, storage: str, kind: str
-) -> NDArray[np.float32]:
+def sums_in_fp32(recipe: Recipe, storage: str, kind: str) -> NDArray[np.float32]:
     """`x @ w.T` from inputs in `storage`, without the 16-bit output that would hide its last bits.
 
     Only CUDA has such a kernel. Elsewhere, and for fp8, the same numbers are multiplied as fp32.
     """
-    x, w, _ = stored(recipe.layer().quantized(scheme), get_format(storage))
+    x, w, _ = stored(recipe.layers()[1], get_format(storage))
     is_native = any(
         device.kind == kind and device.returns_fp32_from(storage) for device in devices()
     )

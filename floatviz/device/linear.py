@@ -2,47 +2,27 @@
 
 import statistics
 
-import numpy as np
 import torch
 
 from floatviz.device.hardware import computing_in, seconds_for, to_device, to_numpy
 from floatviz.exact.formats import get_format
-from floatviz.simulate import layer_error, layer_report
 from floatviz.simulate.arrays import Floats
-from floatviz.simulate.layer_report import Run
+from floatviz.simulate.layer_causes import Reference
+from floatviz.simulate.layer_error import output_format, stored
+from floatviz.simulate.layer_report import LayerRun, report
 from floatviz.simulate.layers import Layer, Recipe
 
 _TIMING_SECONDS = 0.01
 
 
-def run(
-    recipe: Recipe, formats: tuple[str, ...], kind: str, scheme: str | None = None
-) -> list[Run]:
-    """The layer in each format, with its weights first quantized by `scheme` if there is one."""
-    original = recipe.layer()
-    reference = layer_error.in_float64(original)
-    layer = original.quantized(scheme)
-    quantized = layer_error.in_float64(layer) if scheme else None
+def run(recipe: Recipe, formats: tuple[str, ...], kind: str) -> list[LayerRun]:
+    """The layer in each format. It is compared with float64 here, where no visitor is held up."""
+    reference = Reference.of(*recipe.layers())
     runs = []
     for format in map(get_format, formats):
-        dtype = layer_error.output_format(format)
         # Rounded here, once: torch would round a float64 twice.
-        operands = layer_error.stored(layer, dtype)
-        live, seconds, memory = _linear(operands, format.name, kind)
-        multiplied = operands if dtype is format else layer_error.stored(operands, format)
-        runs.append(
-            Run(
-                format,
-                live.astype(np.float32),
-                layer_error.split(live, reference, multiplied, dtype, quantized),
-                layer_report.picture(live, reference),
-                layer_report.overflowed(layer, operands),
-                int(np.isinf(live).sum()),
-                int(np.isnan(live).sum()),
-                seconds,
-                memory,
-            )
-        )
+        operands = stored(reference.layer, output_format(format))
+        runs.append(report(reference, format, *_linear(operands, format.name, kind)))
     return runs
 
 

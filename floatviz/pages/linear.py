@@ -1,5 +1,6 @@
 """The Linear page."""
 
+from floatviz.studies.layer.errors import LayerErrors
 from floatviz.ui import address, controls, layout, live
 from floatviz.ui.linear import cell, choices, errors, gpus, snippet
 
@@ -22,12 +23,13 @@ def main() -> None:
     recipe, device = setting.recipe, setting.device
     runs, busy = live.run(
         "floatviz.device.linear:run",
-        *(recipe, setting.formats, device.kind, setting.scheme),
+        *(recipe, setting.formats, device.kind),
         doing="Running the layer",
         shared=recipe.is_random,
     )
-    layout.lead(errors.maps, runs, device)
-    layout.section("causes", "Where the error comes from", errors.causes, runs, device, busy)
+    study = LayerErrors(recipe, tuple(runs))
+    layout.lead(errors.maps, study, device)
+    layout.section("causes", "Where the error comes from", errors.causes, study, device, busy)
     layout.section("spread", "How the errors are spread", errors.spread, runs, device)
     layout.section("cell", "One output cell", cell.show, setting, runs)
     if not gpus_first:

@@ -1,13 +1,6 @@
-"""Where a layer's error comes from.
-
-    float64 ── inputs ──▶ exact product ── output ──▶ best possible ── accumulating ──▶ live
-    reference   rounded   of those inputs   rounded    in the format
-
-The three differences add up to the whole error, cell by cell.
-"""
+"""A layer's exact answer, the best that a format could give, and the distance from them."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,14 +10,6 @@ from floatviz.exact.modes import Mode
 from floatviz.simulate.arrays import Floats
 from floatviz.simulate.layers import Layer
 from floatviz.simulate.rounding import round_array
-
-
-class Split(NamedTuple):
-    """Root-mean-square errors over the finite cells, as shares of the reference's own."""
-
-    total: float
-    causes: dict[str, float]
-    best_possible: float  # the share of cells that no kernel could have done better
 
 
 def output_format(format: Format) -> Format:
@@ -38,6 +23,11 @@ def stored(layer: Layer, format: Format) -> Layer:
     return Layer(
         round_array(layer.x, format, mode=mode), round_array(layer.w, format, mode=mode), bias
     )
+
+
+def multiplied(layer: Layer, format: Format) -> Layer:
+    """The operands that a live run multiplies. For tf32 they are held as fp32 on the way."""
+    return stored(stored(layer, FP32) if format is TF32 else layer, format)
 
 
 def in_float64(layer: Layer) -> Floats:
@@ -80,35 +70,24 @@ def best_possible(layer: Layer, sums: Floats, output: Format) -> Floats:
 
 def root_mean_square(values: Floats) -> float:
     largest = float(abs(values).max(initial=0))
-    return largest and largest * math.sqrt(np.mean((values / largest) ** 2))
+    if not largest:
+        return 0
+    return largest * math.sqrt(np.mean((values / largest) ** 2))  # scaled, so no square overflows
 
 
 def relative_error(values: Floats, reference: Floats, scale: Floats | None = None) -> float:
     """The difference over the finite cells, as a share of `scale`, or else of the reference."""
     scale = reference if scale is None else scale
     finite = np.isfinite(values) & np.isfinite(reference) & np.isfinite(scale)
-    error, size = map(root_mean_square, (values[finite] - reference[finite], scale[finite]))
-    return (error and (error / size if size else math.inf)) if finite.any() else math.nan
+    if not finite.any():
+        return math.nan
+    if not finite.all():
+        values, reference, scale = values[finite], reference[finite], scale[finite]
+    error, size = root_mean_square(values - reference), root_mean_square(scale)
+    if not size:
+        return math.inf if error else 0
+    return error / size
 
 
 def same(one: Floats, other: Floats) -> NDArray[np.bool_]:
     return (one == other) | (np.isnan(one) & np.isnan(other))
-
-
-def split(
-    live: Floats,
-    reference: Floats,
-    operands: Layer,
-    output: Format,
-    quantized: Floats | None = None,
-) -> Split:
-    """`quantized` is the float64 result with quantized weights, if the layer ran with those."""
-    exact = in_float64(operands)
-    best = best_possible(operands, exact, output)
-    stages = {"quantizing": quantized, "inputs": exact, "output": best, "accumulating": live}
-    scale = np.where(np.isfinite(live) & np.isfinite(best), reference, np.nan)
-    causes, before = {}, reference
-    for cause, after in stages.items():
-        if after is not None:
-            causes[cause], before = relative_error(after, before, scale), after
-    return Split(relative_error(live, reference, scale), causes, float(same(live, best).mean()))

@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 
 from floatviz.exact.formats import Format
 from floatviz.simulate.arrays import Floats
-from floatviz.simulate.layer_error import Split, root_mean_square
-from floatviz.simulate.layers import Layer
+from floatviz.simulate.layer_causes import Blame, Breaks, Reference, Split, Stages
+from floatviz.simulate.layer_error import root_mean_square
 
 MAX_MAP_SIDE = 128
 # Errors are shown as powers of ten of the outputs' typical size.
@@ -22,10 +22,12 @@ class Picture(NamedTuple):
     worst_cell: tuple[int, int]
 
 
-class Run(NamedTuple):
+class LayerRun(NamedTuple):
     format: Format
     output: NDArray[np.float32]
     split: Split
+    blame: Blame
+    breaks: Breaks
     picture: Picture
     overflowed_operands: int
     infinities: int
@@ -33,13 +35,29 @@ class Run(NamedTuple):
     seconds: float
     memory: int
 
+    @property
+    def broken(self) -> int:
+        return self.infinities + self.nans
 
-def overflowed(original: Layer, operands: Layer) -> int:
-    count = 0
-    for before, after in zip(original, operands, strict=True):
-        if before is not None and after is not None:
-            count += int((np.isinf(after) & np.isfinite(before)).sum())
-    return count
+
+def report(
+    reference: Reference, format: Format, live: Floats, seconds: float, memory: int
+) -> LayerRun:
+    stages = Stages(reference, format, live)
+    split = stages.split()
+    return LayerRun(
+        format=format,
+        output=live.astype(np.float32),
+        split=split,
+        blame=stages.blame(split),
+        breaks=stages.breaks(),
+        picture=picture(live, reference.sums),
+        overflowed_operands=stages.operands.not_finite - reference.layer.not_finite,
+        infinities=int(np.isinf(live).sum()),
+        nans=int(np.isnan(live).sum()),
+        seconds=seconds,
+        memory=memory,
+    )
 
 
 def picture(live: Floats, reference: Floats) -> Picture:

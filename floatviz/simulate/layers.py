@@ -8,6 +8,7 @@ import numpy as np
 from floatviz.exact.errors import InputError
 from floatviz.simulate.arrays import Floats
 from floatviz.simulate.quantization import quantize
+from floatviz.simulate.quantization.schemes import Scheme
 
 DISTRIBUTIONS = {
     "normal": "Normal",
@@ -33,9 +34,10 @@ class Layer(NamedTuple):
             self.x[[row]], self.w[[column]], None if self.bias is None else self.bias[[column]]
         )
 
-    def quantized(self, scheme: str | None) -> "Layer":
-        """With the weights as they come back from `scheme`, if there is one."""
-        return self._replace(w=quantize(self.w, scheme).values) if scheme else self
+    @property
+    def not_finite(self) -> int:
+        """How many of its numbers are inf or NaN."""
+        return sum(int(np.sum(~np.isfinite(part))) for part in self if part is not None)
 
 
 def random_layer(
@@ -66,8 +68,11 @@ class Recipe:
     distribution: str
     scale: float
     seed: int
+    scheme: Scheme | None = None  # by which the weights are quantized
     own_x: Floats | None = None
     own_w: Floats | None = None
+    # Rows taken from a larger tensor come already quantized, with the scales of the whole.
+    quantized_w: Floats | None = None
 
     def __post_init__(self) -> None:
         sizes = {
@@ -85,12 +90,31 @@ class Recipe:
     def is_random(self) -> bool:
         return self.own_x is None and self.own_w is None
 
-    def layer(self) -> Layer:
+    def layers(self) -> tuple[Layer, Layer]:
+        """The layer as given, and as run. They are one object unless the weights are quantized."""
+        needs_weights = self.own_w is None or self.has_bias  # the bias is drawn after them
+        outputs = self.outputs if needs_weights else 0
         x, w, bias = random_layer(
-            self.batch, self.inputs, self.outputs, self.distribution, self.scale, self.seed
+            self.batch, self.inputs, outputs, self.distribution, self.scale, self.seed
         )
-        return Layer(
+        layer = Layer(
             x if self.own_x is None else self.own_x,
             w if self.own_w is None else self.own_w,
             bias if self.has_bias else None,
         )
+        if self.scheme is None:
+            return layer, layer
+        if self.quantized_w is not None:
+            return layer, layer._replace(w=self.quantized_w)
+        return layer, layer._replace(w=quantize(layer.w, self.scheme).values)
+
+
+def rows_that_fit(inputs: int, other_rows: int) -> int:
+    """The most rows that one operand may have, when the other has `other_rows`."""
+    limits = (
+        MAX_SIDE,
+        MAX_OUTPUTS // other_rows,
+        MAX_OPERANDS // inputs - other_rows,
+        MAX_PRODUCTS // (inputs * other_rows),
+    )
+    return max(min(limits), 1)

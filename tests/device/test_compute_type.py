@@ -136,8 +136,6 @@ def test_the_call_for_fp32_output_is_one_that_torch_accepts(cuda_on_the_cpu, mon
         compute_type, "to_numpy", lambda sums: dtypes.append(sums.dtype) or np.zeros(sums.shape)
     )
     for storage in ("fp16", "bf16", "tf32", "e5m2"):
-        result = compute_type.sums_in_fp32(
-            Recipe(2, 8, 3, True, "normal", 1, 0), None, storage, "cuda"
-        )
+        result = compute_type.sums_in_fp32(Recipe(2, 8, 3, True, "normal", 1, 0), storage, "cuda")
         assert result.shape == (2, 3)
     assert dtypes == [torch.float32] * 4

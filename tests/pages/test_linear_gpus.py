@@ -65,7 +65,7 @@ def test_the_model_for_a_real_gpu():
     ("query", "words"),
     [
         ("scale=0", "agree on every fp32 output"),
-        ("scale=1e30", "inf or NaN"),
+        ("scale=1e30", "960 of 960 outputs are inf or NaN however they are added"),
         ("scale=1e30&storage=bf16", "disagree"),
         ("scale=1e-38&storage=tf32", "In block"),
         ("m=1&k=1&n=1", "no term loses a bit"),

@@ -18,7 +18,7 @@ def best_possible(layer, name):
 @pytest.mark.parametrize("inputs", [1, 3, 200])
 def test_the_best_possible_output_is_the_exact_one_rounded_once(name, inputs):
     layer = layer_error.stored(
-        Recipe(6, inputs, 7, True, "outliers", 1, 2).layer(), get_format(name)
+        Recipe(6, inputs, 7, True, "outliers", 1, 2).layers()[0], get_format(name)
     )
     x, w, bias = (np.vectorize(Fraction)(part.astype(object)) for part in layer)
     expected = [[mpfr_round(cell, name, "nearest-even") for cell in row] for row in x @ w.T + bias]
@@ -28,16 +28,6 @@ def test_the_best_possible_output_is_the_exact_one_rounded_once(name, inputs):
 def test_what_float64_loses_still_counts():
     x = np.array([[1, 2**-8, 2**-100], [2**100, 3, -(2**100)]], np.float32)
     assert best_possible(Layer(x, np.ones((1, 3)), None), "bf16").tolist() == [[1 + 2**-7], [3]]
-
-
-def test_each_cause_gets_its_own_error():
-    bf16 = get_format("bf16")
-    layer = Layer(np.array([[257.0, 1]]), np.ones((1, 2)), None)  # 258, 257, 256, and live 254
-    split = layer_error.split(
-        np.array([[254.0]]), layer_error.in_float64(layer), layer_error.stored(layer, bf16), bf16
-    )
-    assert split.causes == {"inputs": 1 / 258, "output": 1 / 258, "accumulating": 2 / 258}
-    assert (split.total, split.best_possible) == (4 / 258, 0)
 
 
 def test_a_large_map_keeps_its_worst_cell():

@@ -9,7 +9,7 @@ from floatviz.exact.rounding import round_number
 from floatviz.exact.stored import Stored
 from floatviz.simulate import layer_error
 from floatviz.simulate.arrays import Floats
-from floatviz.simulate.layer_report import Run
+from floatviz.simulate.layer_report import LayerRun
 from floatviz.simulate.layers import Layer
 from floatviz.ui import charts, controls, layout, live, markup, palette
 from floatviz.ui.linear.choices import Setting
@@ -18,7 +18,7 @@ _POINTS = 1_024
 _LISTED = 5
 
 
-def show(setting: Setting, runs: Sequence[Run]) -> None:
+def show(setting: Setting, runs: Sequence[LayerRun]) -> None:
     by_name = {run.format.name: run for run in runs}
     with controls.row():
         run = by_name[
@@ -29,7 +29,7 @@ def show(setting: Setting, runs: Sequence[Run]) -> None:
         column = controls.integer("column", "Column", worst_column, 0, setting.recipe.outputs - 1)
     original, layer = (whole.cell(row, column) for whole in setting.layers())
     output = layer_error.output_format(run.format)
-    operands = layer_error.stored(layer_error.stored(layer, output), run.format)
+    operands = layer_error.multiplied(layer, run.format)
     terms = layer_error.terms(operands, 0, 0)
     exact = layer_error.sum_for_rounding(terms)
     best, measured = (round_number(value, output) for value in (exact, run.output[row, column]))
@@ -73,7 +73,7 @@ def _comparison(measured: Stored, best: Stored) -> list[object]:
     ]
 
 
-def _running_sum(terms: Floats, run: Run) -> None:
+def _running_sum(terms: Floats, run: LayerRun) -> None:
     shown = np.linspace(0, len(terms) - 1, min(len(terms), _POINTS)).astype(np.int32)
     with np.errstate(all="ignore"):
         sums = terms.cumsum()
@@ -95,7 +95,7 @@ def _running_sum(terms: Floats, run: Run) -> None:
     )
 
 
-def _largest_products(operands: Layer, terms: Floats, run: Run) -> None:
+def _largest_products(operands: Layer, terms: Floats, run: LayerRun) -> None:
     x, w = operands.x[0], operands.w[0]
     largest = np.argsort(-np.nan_to_num(abs(terms[: len(x)]), nan=np.inf))[:_LISTED]
     rows = [

@@ -15,44 +15,37 @@ from floatviz.ui.tensor import operands, sharing
 
 MAX_SCALE = 10**30
 
-_CELL = ("row", "column")
-_PLACES = (*_CELL, "block")
-
 
 class Setting(NamedTuple):
     recipe: Recipe
-    scheme: str | None
     device: Device
     formats: tuple[str, ...]
 
     def layers(self) -> tuple[Layer, Layer]:
-        """The layer as given, and as run: the two differ if the weights are quantized."""
-        return (_shared_layers if self.recipe.is_random else _layers)(self.recipe, self.scheme)
+        return _shared_layers(self.recipe) if self.recipe.is_random else self.recipe.layers()
 
 
-def _layers(recipe: Recipe, scheme: str | None) -> tuple[Layer, Layer]:
-    layer = recipe.layer()
-    return layer, layer.quantized(scheme)
-
-
-_shared_layers = cached(_layers)
+_shared_layers = cached(Recipe.layers)
 
 
 def ask() -> Setting:
     own = address.current().read("own", controls.one_of(operands.ROLES), "none")
-    inputs, distribution, scale = 512, "normal", "1"
+    batch, inputs, outputs, distribution, scale = 24, 512, 40, "normal", "1"
     with controls.row():
-        batch = controls.integer("m", "Batch", 24, 1, MAX_SIDE, clears=_CELL, width=110)
+        if own in ("none", "weights"):
+            batch = operands.row_count("m", "Batch", batch)
         if own == "none":
             inputs = controls.integer(
                 "k", "Inputs", inputs, 1, MAX_SIDE, clears=["block"], width=110
             )
-        outputs = controls.integer("n", "Outputs", 40, 1, MAX_SIDE, clears=_CELL, width=110)
+        if own in ("none", "inputs"):
+            outputs = operands.row_count("n", "Outputs", outputs)
         if own != "both":
             distribution = controls.choice("data", "Numbers", distribution, DISTRIBUTIONS)
         if own in ("none", "weights"):
             scale = controls.text("scale", "Scale of inputs", scale, width=120)
-        controls.choice("own", "Your own", "none", operands.ROLES, clears=_PLACES, width=120)
+        stale = ["m", "n", *operands.PLACES]
+        controls.choice("own", "Your own", "none", operands.ROLES, clears=stale, width=120)
         with (options := controls.more()):
             has_bias = controls.toggle("bias", "Add a random bias", own == "none")
             seed = controls.seed()
@@ -61,7 +54,7 @@ def ask() -> Setting:
                 "quantize", "Quantize the weights", "none", names, clears=["zero"]
             )
             scheme = None if name == "none" else sharing.ask(name)
-    x, w = (None, None) if own == "none" else operands.ask(own, batch, outputs, _PLACES)
+    x, w, quantized_w = operands.ask(own, batch, outputs, scheme)
     if x is not None:
         batch, inputs = x.shape
     if w is not None:
@@ -74,8 +67,9 @@ def ask() -> Setting:
         )
     if not formats:
         raise InputError("Choose at least one format under Options.")
-    recipe = Recipe(batch, inputs, outputs, has_bias, distribution, _scale(scale), seed, x, w)
-    return Setting(recipe, None if scheme is None else str(scheme), device, tuple(formats))
+    drawn = (has_bias, distribution, _scale(scale), seed)
+    recipe = Recipe(batch, inputs, outputs, *drawn, scheme, x, w, quantized_w)
+    return Setting(recipe, device, tuple(formats))
 
 
 def _scale(typed: str) -> float:

@@ -10,18 +10,12 @@ from markupsafe import Markup
 from PIL import Image
 
 from floatviz.device.records import Device
-from floatviz.exact.printing import percent
-from floatviz.exact.words import listed
-from floatviz.simulate.layer_report import DECADES, Run, bin_centres
+from floatviz.simulate.layer_report import DECADES, LayerRun, bin_centres
+from floatviz.simulate.layers import Recipe
+from floatviz.studies.layer.errors import LayerErrors
 from floatviz.ui import address, charts, layout, live, markup, palette, units
 from floatviz.ui.markup import tag
 
-CAUSES = {
-    "quantizing": "quantizing the weights",
-    "inputs": "rounding the inputs",
-    "output": "rounding the output",
-    "accumulating": "accumulating",
-}
 # From no error to an error as large as the output; darker is always worse.
 _HEAT = np.array(
     [(255, 252, 224), (184, 227, 186), (84, 181, 191), (43, 108, 176), (36, 38, 110), (10, 8, 30)]
@@ -29,8 +23,9 @@ _HEAT = np.array(
 _NOT_FINITE = (224, 80, 60)
 
 
-def maps(runs: Sequence[Run], device: Device) -> None:
-    layout.finding(_verdict(runs), source=live.measured_on(device))
+def maps(study: LayerErrors, device: Device) -> None:
+    runs = study.runs
+    layout.finding(study.finding, source=live.measured_on(device))
     is_whole = runs[0].picture.heat.shape == runs[0].output.shape
     pixel = "an output" if is_whole else "the worst of several outputs"
     stops = ",".join(f"rgb({red},{green},{blue})" for red, green, blue in _HEAT.tolist())
@@ -43,42 +38,25 @@ def maps(runs: Sequence[Run], device: Device) -> None:
         tag("i", style=f"background:linear-gradient(90deg,{stops})"),
         "1 × a typical output",
         [tag("i.broken", style=f"background:{palette.TROUBLE}"), "inf or NaN"]
-        if any(map(_broken, runs))
+        if any(run.broken for run in runs)
         else None,
     )
     markup.show(tag("div.heat-maps", [_card(run) for run in runs]), legend)
+    layout.note(_described(study.recipe))
 
 
-def _broken(run: Run) -> int:
-    return run.infinities + run.nans
-
-
-def _verdict(runs: Sequence[Run]) -> str:
-    worst = max(runs, key=lambda run: (_broken(run), run.split.total))
-    if _broken(worst):
-        whole = [run.format for run in runs if not _broken(run)]
-        cause = f", after {worst.overflowed_operands:,} of its operands overflowed" * bool(
-            worst.overflowed_operands
-        )
-        others = (
-            f"; {listed(whole)} {'stay' if len(whole) > 1 else 'stays'} finite" if whole else ""
-        )
-        return (
-            f"In {worst.format}, {_broken(worst):,} of {worst.output.size:,} outputs are inf or "
-            f"NaN{cause}{others}."
-        )
-    if not worst.split.total:
-        return f"Every output equals float64's in {listed(run.format for run in runs)}."
-    causes = worst.split.causes
-    cause = CAUSES[max(causes, key=causes.__getitem__)]
-    furthest = "furthest from" if len(runs) > 1 else "off"
+def _described(recipe: Recipe) -> str:
+    """Names what the closed Options menu has set."""
+    bias = "a random bias" if recipe.has_bias else "no bias"
+    drawn = recipe.has_bias or recipe.own_x is None or recipe.own_w is None
+    seed = f" Random numbers are from seed {recipe.seed}." if drawn else ""
     return (
-        f"{worst.format} is {furthest} float64, by {percent(worst.split.total)} of a typical "
-        f"output, and the largest cause is {cause}."
+        f"The layer has {recipe.batch:,} × {recipe.inputs:,} inputs, "
+        f"{recipe.outputs:,} × {recipe.inputs:,} weights and {bias}.{seed}"
     )
 
 
-def _card(run: Run) -> Markup:
+def _card(run: LayerRun) -> Markup:
     rows, columns = run.output.shape
     row, column = run.picture.worst_cell
     image = tag(
@@ -89,7 +67,7 @@ def _card(run: Run) -> Markup:
     largest = max(run.split.causes.values())
     bars = [
         [
-            tag("span", CAUSES[cause].capitalize()),
+            tag("span", cause.value.capitalize()),
             tag("i", style=f"width:{100 * size / largest if 0 < largest < math.inf else 0:.1f}%"),
             markup.mono(_error(size)),
         ]
@@ -100,7 +78,8 @@ def _card(run: Run) -> Markup:
         tag(
             "p",
             markup.chip(run.format),
-            tag("b.warn", f"{_broken(run):,} inf or NaN") if _broken(run) else total,
+            tag("b.warn", f"{run.broken:,} inf or NaN") if run.broken else None,
+            total if run.broken < run.output.size else None,
         ),
         tag(
             "a",
@@ -131,14 +110,10 @@ def _png(heat: np.ndarray) -> str:
     return "data:image/png;base64," + base64.b64encode(file.getvalue()).decode()
 
 
-def causes(runs: Sequence[Run], device: Device, busy: bool) -> None:
-    shares = [f"{percent(run.split.best_possible)} in {run.format}" for run in runs]
-    layout.finding(
-        f"Accumulating cost nothing in this share of the outputs: {listed(shares)}. "
-        "Those are the exact product of the rounded inputs, rounded once.",
-        source=live.measured_on(device),
-    )
-    names = [CAUSES[cause].capitalize() for cause in runs[0].split.causes]
+def causes(study: LayerErrors, device: Device, busy: bool) -> None:
+    runs = study.runs
+    layout.finding(study.cost_of_accumulating, source=live.measured_on(device))
+    names = [cause.value.capitalize() for cause in runs[0].split.causes]
     head = ["Format", "Error", *names, "Operands that overflow", "inf", "NaN", "Time", "Memory"]
     rows = [
         [
@@ -159,7 +134,7 @@ def causes(runs: Sequence[Run], device: Device, busy: bool) -> None:
     )
 
 
-def spread(runs: Sequence[Run], device: Device) -> None:
+def spread(runs: Sequence[LayerRun], device: Device) -> None:
     traces = [
         charts.line(
             bin_centres(),

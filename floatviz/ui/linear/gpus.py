@@ -52,7 +52,7 @@ def show(setting: Setting) -> None:
     exact, outputs = (_shared_simulation if is_shared else _simulation)(setting, storage)
     job = "floatviz.device.compute_type:sums_in_fp32"
     measured = live.run(
-        job, setting.recipe, setting.scheme, storage.name, setting.device.kind, shared=is_shared
+        job, setting.recipe, storage.name, setting.device.kind, shared=is_shared
     ).value
 
     gpus = [name for name in outputs if name in GPUS]
@@ -68,9 +68,13 @@ def show(setting: Setting) -> None:
         )
     )
     errors = {name: relative_error(output, exact) for name, output in outputs.items()}
-    layout.finding(
-        _verdict({name: outputs[name] for name in gpus}, errors, storage), source="simulated"
-    )
+    verdict = _verdict({name: outputs[name] for name in gpus}, errors, storage)
+    if broken := np.count_nonzero(~np.isfinite(exact)):
+        verdict += (
+            f" But {broken:,} of {exact.size:,} outputs are inf or NaN however they are added, "
+            f"since an input or a weight is inf or NaN in {storage}."
+        )
+    layout.finding(verdict, source="simulated")
     _prediction(setting.device, storage, outputs, measured)
     _table(
         setting.device,

@@ -4,13 +4,13 @@ import inspect
 from collections.abc import Sequence
 
 from floatviz.exact.errors import InputError
-from floatviz.simulate.layer_report import Run
+from floatviz.simulate.layer_report import LayerRun
 from floatviz.simulate.layers import random_layer
 from floatviz.ui import snippets
 from floatviz.ui.linear.choices import Setting
 
 
-def code(setting: Setting, runs: Sequence[Run]) -> str:
+def code(setting: Setting, runs: Sequence[LayerRun]) -> str:
     recipe = setting.recipe
     if not recipe.is_random:
         raise InputError(
@@ -21,8 +21,8 @@ def code(setting: Setting, runs: Sequence[Run]) -> str:
         f"x, w, bias = random_layer({recipe.batch}, {recipe.inputs}, {recipe.outputs}, "
         f'"{recipe.distribution}", {recipe.scale!r}, {recipe.seed})',
     ]
-    if setting.scheme:
-        lines.append(f'w = fv.quantize(w, "{setting.scheme}").values')
+    if recipe.scheme:
+        lines.append(f'w = fv.quantize(w, "{recipe.scheme}").values')
     lines.append(
         f"operands = [torch.tensor(values) for values in (x, w{', bias' * recipe.has_bias})]"
     )

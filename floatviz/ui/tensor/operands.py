@@ -2,46 +2,87 @@
 
 from typing import NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
 from floatviz.exact.errors import InputError
 from floatviz.simulate.arrays import Floats
+from floatviz.simulate.layers import MAX_SIDE, rows_that_fit
+from floatviz.simulate.quantization import quantize
 from floatviz.simulate.quantization.schemes import Scheme
 from floatviz.sitemap import picker_parameters
+from floatviz.studies.layer.rows import AsRows, input_rows, weight_rows, worst_rows
 from floatviz.ui import address, controls, layout, markup
 from floatviz.ui.tensor import picker
 from floatviz.ui.tensor.sources import Picked
 
 ROLES = {"none": "Neither", "weights": "Weights", "inputs": "Inputs", "both": "Both"}
+PLACES = ("row", "column", "block")  # parameters that point into the layer
 
 
 class Operands(NamedTuple):
-    x: Floats | None
-    w: Floats | None
+    x: Floats | None = None
+    w: Floats | None = None
+    quantized_w: Floats | None = None
 
 
-def ask(role: str, batch: int, outputs: int, clears: tuple[str, ...]) -> Operands:
-    """Up to `batch` rows of inputs and `outputs` rows of weights."""
-    row, x, w = controls.row(), None, None
+def row_count(name: str, label: str, default: int) -> int:
+    return controls.integer(name, label, default, 1, MAX_SIDE, clears=("row", "column"), width=110)
+
+
+def ask(role: str, batch: int, outputs: int, scheme: Scheme | None) -> Operands:
+    """The visitor's own operands. `batch` and `outputs` are the row counts of random ones."""
+    if role == "none":
+        return Operands()
+    row, inputs, weights = controls.row(), None, None
     if role in ("inputs", "both"):
-        picked = picker.pick("x_", "Input tensor", "activations", row, clears)
-        x = _first_rows(picked, picked.values.reshape(-1, picked.shape[-1]), batch, "Batch")
+        inputs = picker.pick("x_", "Input tensor", "activations", row, ["m", *PLACES])
     if role in ("weights", "both"):
-        picked = picker.pick("w_", "Weight tensor", "weights", row, clears)
-        channels = picked.shape[0] if len(picked.shape) > 1 else 1
-        w = _first_rows(picked, picked.values.reshape(channels, -1), outputs, "Outputs")
-    if x is not None and w is not None and x.shape[1] != w.shape[1]:
+        weights = picker.pick("w_", "Weight tensor", "weights", row, ["n", *PLACES])
+    if inputs and weights:
+        _check_lengths(input_rows(inputs.values), weight_rows(weights.values))
+        batch = min(batch, len(input_rows(inputs.values)))
+
+    x = w = quantized_w = None
+    if weights:
+        with row:
+            used, note = _rows_used(weights, weight_rows, "n", "Outputs", batch, scheme)
+        picker.describe(weights, note)
+        w = weight_rows(weights.values)[used]
+        outputs = len(w)
+        if scheme:
+            quantized_w = weight_rows(quantize(weights.values, scheme).values)[used]
+    if inputs:
+        with row:
+            used, note = _rows_used(inputs, input_rows, "m", "Batch", outputs, None)
+        picker.describe(inputs, note)
+        x = input_rows(inputs.values)[used]
+    return Operands(x, w, quantized_w)
+
+
+def _check_lengths(x: Floats, w: Floats) -> None:
+    if x.shape[1] != w.shape[1]:
+        could_transpose = x.shape[1] == len(w) or w.shape[1] == len(x)
+        advice = "Choose another, or transpose one." if could_transpose else "Choose another."
         raise InputError(
             f"Rows of the inputs have {x.shape[1]:,} values and rows of the weights have "
-            f"{w.shape[1]:,}, but a layer needs the same in both. Choose another"
-            f"{', or transpose one' * (x.shape[1] == len(w) or w.shape[1] == len(x))}."
+            f"{w.shape[1]:,}, but a layer needs the same in both. {advice}"
         )
-    return Operands(x, w)
 
 
-def _first_rows(picked: Picked, matrix: Floats, count: int, control: str) -> Floats:
-    used = f" Only its first {count:,} of {len(matrix):,} rows are used; “{control}” sets that."
-    whole = f" All {len(matrix):,} rows are used; “{control}” is only an upper limit."
-    picker.describe(picked, used if count < len(matrix) else whole * (count > len(matrix)))
-    return matrix[:count]
+def _rows_used(
+    picked: Picked, as_rows: AsRows, name: str, label: str, other_rows: int, scheme: Scheme | None
+) -> tuple[slice | NDArray[np.intp], str]:
+    """Every row that fits, or that the visitor allows, and a sentence that says which."""
+    total, length = as_rows(picked.values).shape
+    most = rows_that_fit(length, other_rows)
+    count = min(row_count(name, label, min(total, most)), most)
+    if count >= total:
+        return slice(None), " Every row is used."
+    limit = "No more fit in a layer here" if count == most else f"“{label}” sets how many"
+    measure = "largest values or quantization errors" if scheme else "largest values"
+    note = f" Only the worst {count:,} of its {total:,} rows are used: those with the {measure}. "
+    return picked.ask(worst_rows, as_rows, count, scheme), f"{note}{limit}."
 
 
 def offer(picked: Picked, scheme: Scheme | None = None) -> None:
@@ -60,12 +101,12 @@ def offer(picked: Picked, scheme: Scheme | None = None) -> None:
     if scheme:
         weights |= {"quantize": scheme.name} | {k: state.values.get(k) for k in ("per", "zero")}
     inputs = {f"x_{name}": value for name, value in same.items()}
+    as_weights = "the quantized weights" if scheme else "the weights"
+    as_inputs = "the inputs, which are not quantized" if scheme else "the inputs"
     layout.note(
         "See the effect on a layer's output: run it in Linear as ",
-        markup.link(
-            f"the {'quantized ' * bool(scheme)}weights", "linear", own="weights", **weights
-        ),
+        markup.link(as_weights, "linear", own="weights", **weights),
         " or as ",
-        markup.link("the inputs", "linear", own="inputs", **inputs),
-        ".",
+        markup.link(as_inputs, "linear", own="inputs", **inputs),
+        "." if scheme else ". Linear takes it unscaled, and runs only 16-bit and 32-bit formats.",
     )
