@@ -17,7 +17,8 @@ from floatviz import get_format
 from floatviz.inputs.files import read_file
 from floatviz.simulate.casts import cast_damage, profile
 from floatviz.simulate.quantization import quantize, studies
-from floatviz.ui.tensor import casts, every_tensor, results, sources, tradeoffs
+from floatviz.studies.tensor.one_tensor import audit_tensor
+from floatviz.ui.tensor import casts, results, sources, tradeoffs
 
 MX = {
     "mxfp8": (torch.float8_e4m3fn, gfloat.formats.format_info_mxfp8_e4m3),
@@ -77,7 +78,7 @@ def run():
         source = sources.of_checkpoint(folder)
         every = [sources.Picked(source, name) for name in source.tensors]
         fp16 = get_format("fp16")
-        times = peak(lambda: [each.ask(every_tensor.judge, fp16) for each in every]) / x.nbytes
+        times = peak(lambda: [each.ask(audit_tensor, fp16) for each in every]) / x.nbytes
         work = "Peak memory for a checkpoint of 8 such tensors"
         yield Row(work, f"{times:.2f}× the largest", "1.1×", times <= 1.1)
         yield from on_the_page(folder)
@@ -90,10 +91,10 @@ def on_the_page(checkpoint):
         changes = {
             "a new scale, on the example": ("data=gradients&scale={}", range(1, 8), 0.3),
             "a new tensor of 10 million values, cast": ("tensor=layer.{}", range(6), 1),
-            "a new scale, on 10 million": ("scale={}", range(10, 15), 0.3),
+            "a new scale, on 10 million": ("tensor=layer.0&scale={}", range(10, 15), 0.3),
             "a new tensor of 10 million, quantized": ("view=quantize&tensor=layer.{}", range(6), 1),
             "a new group size, on 10 million": (
-                "view=quantize&scheme=uint8&per={}",
+                "tensor=layer.0&view=quantize&scheme=uint8&per={}",
                 ("tensor", "channel", 16, 32, 64, 128),
                 0.3,
             ),

@@ -3,7 +3,8 @@
 from contextlib import AbstractContextManager
 from typing import Any
 
-from floatviz.simulate.quantization.schemes import SCHEMES
+from floatviz.exact.formats import Format
+from floatviz.simulate.quantization.schemes import SCHEMES, Scheme
 from floatviz.ui import address, controls, layout
 from floatviz.ui.tensor import (
     blocks,
@@ -31,23 +32,36 @@ def main() -> None:
     row = controls.row()
     controls.presets({name: address.to("tensor", **preset) for name, preset in PRESETS.items()})
     default = "model" if picker.has_model() else "gradients"
-    picked = picker.pick(default=default, row=row, clears=["index"])
-    views = {"casts": "Cast", "quantize": "Quantize"}
-    if len(picked.source.tensors) > 1 or address.current().values.get("view") == "all":
-        views["all"] = "All tensors"
+    _read_old_links()
+    picked = picker.pick(default=default, row=row, clears=["index"], offers_whole_file=True)
     with row:
-        view = controls.choice("view", "View", "casts", views, buttons=True)
-    if view == "all":
-        with row:
-            format = controls.format()
-        layout.lead(every_tensor.table, picked.source, format)
+        views = {"casts": "Cast", "quantize": "Quantize"}
+        is_cast = controls.choice("view", "View", "casts", views, buttons=True) == "casts"
+        target = controls.format() if is_cast else _scheme()
+    if picked.name == picker.WHOLE_FILE:
+        layout.lead(every_tensor.table, picked.source, target, picked.transposed)
+    elif isinstance(target, Scheme):
+        quantize_view(picked, target)
     else:
-        (cast_view if view == "casts" else quantize_view)(picked, row)
+        cast_view(picked, target, row)
 
 
-def cast_view(picked: Picked, row: AbstractContextManager[Any]) -> None:
+def _read_old_links() -> None:
+    """`view=all` asks for the cast of the whole file, which is what no `tensor` now means."""
+    values = address.current().values
+    if values.get("view") == "all":
+        values["view"] = "casts"
+        values.pop("tensor", None)
+
+
+def _scheme() -> Scheme:
+    name = controls.choice("scheme", "Scheme", "int4", list(SCHEMES), clears=["zero"], width=140)
+    return sharing.ask(name)
+
+
+def cast_view(picked: Picked, format: Format, row: AbstractContextManager[Any]) -> None:
     with row:
-        format, limit = controls.format(), casts.MAX_SCALE_EXPONENT
+        limit = casts.MAX_SCALE_EXPONENT
         scale = controls.slider("scale", "Scale", 0, -limit, limit, format="2^%d", width=200)
         with controls.more():
             formats = controls.formats("formats", "Compare with", casts.DEFAULT_FORMATS, width=300)
@@ -59,12 +73,7 @@ def cast_view(picked: Picked, row: AbstractContextManager[Any]) -> None:
     layout.reproduce(results.cast_snippet, picked, format, scale)
 
 
-def quantize_view(picked: Picked, row: AbstractContextManager[Any]) -> None:
-    with row:
-        name = controls.choice(
-            "scheme", "Scheme", "int4", list(SCHEMES), clears=["zero"], width=140
-        )
-        scheme = sharing.ask(name)
+def quantize_view(picked: Picked, scheme: Scheme) -> None:
     index = blocks.chosen_index(picked)
     layout.lead(blocks.overview, picked, scheme, index)
     layout.section("value", "Follow one value", blocks.one_value, picked, scheme)

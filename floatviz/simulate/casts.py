@@ -25,10 +25,15 @@ _INFINITY_BITS = 0x7FF << 52
 class Profile:
     size: int
     zeros: int
-    not_finite: int
+    nans: int
+    infinities: int
     smallest: float  # of the finite magnitudes above zero; both are 0 if there are none
     largest: float
     binades: dict[int, int] = field(hash=False)  # by e, the magnitudes from 2^e to 2^(e + 1)
+
+    @property
+    def not_finite(self) -> int:
+        return self.nans + self.infinities
 
 
 class Damage(NamedTuple):
@@ -39,7 +44,6 @@ class Damage(NamedTuple):
     vanished: int
     error: float | None  # ‖result − x‖ / ‖x‖; None if no such value has a finite result
     largest_error: float
-    lost_infinities: int = 0  # such as an attention mask's, cast to a format that has none
 
 
 class SafeScales(NamedTuple):
@@ -56,7 +60,9 @@ def profile(x: Floats) -> Profile:
     by_field = counts.sum(axis=0)
     by_field[0] -= zeros
     binades = {int(at) - FP64.bias: int(by_field[at]) for at in np.flatnonzero(by_field[:-1])}
-    return Profile(x.size, zeros, int(by_field[-1]), min(smallest, largest), largest, binades)
+    not_finite = int(by_field[-1])
+    nans = int(np.count_nonzero(np.isnan(x))) if not_finite else 0
+    return Profile(x.size, zeros, nans, not_finite - nans, min(smallest, largest), largest, binades)
 
 
 def cast(x: Floats, format: Format, exponent: int = 0) -> Floats:
@@ -86,8 +92,7 @@ def cast_damage(x: Floats, held: Profile, format: Format, exponent: int = 0) -> 
             part = flat[start : start + _CHUNK]
             result = round_array(part * scale, format) if in_place else cast(part, format, exponent)
             _compare(part, result, limits, totals)
-    loses_infinities = held.not_finite and not format.has_infinity
-    return _summed(totals)._replace(lost_infinities=int(loses_infinities and np.isinf(x).sum()))
+    return _summed(totals)
 
 
 def damage(x: Floats, result: Floats, largest: float) -> Damage:

@@ -108,18 +108,61 @@ def test_the_snippet_prints_the_error_shown(link):
     )
 
 
-def test_a_checkpoint_names_the_tensors_that_cannot_be_cast(tmp_path, monkeypatch):
-    save_file(CHECKPOINT, tmp_path / "model.safetensors")
-    monkeypatch.setenv("FLOATVIZ_MODEL", str(tmp_path))
-    visit = Visit("tensor?view=all")
-    assert f"2 of 4 cannot be cast to fp16: {NASTY} (overflows), tiny (mostly" in visit.findings[0]
+@pytest.fixture
+def checkpoint(tmp_path, monkeypatch):
+    def start_with(tensors):
+        save_file(tensors, tmp_path / "model.safetensors")
+        monkeypatch.setenv("FLOATVIZ_MODEL", str(tmp_path))
+
+    return start_with
+
+
+@pytest.mark.parametrize("link", ["tensor", "tensor?view=all", "tensor?view=all&tensor=fine"])
+def test_a_checkpoint_opens_on_the_tensors_that_cannot_be_cast(checkpoint, link):
+    checkpoint(CHECKPOINT)
+    visit = Visit(link)
+    assert visit.findings[0].startswith(
+        f"2 of 4 float tensors are not safe in fp16: {NASTY} overflows and tiny mostly vanishes."
+    )
     assert "<img" not in visit.markup
     table = visit.app.dataframe[0].value
     assert list(table["Tensor"]) == ["'" + NASTY, "tiny", "small", "fine"]
-    assert list(table["Can be cast"])[2:] == ["yes, with underflow", "yes"]
+    assert list(table["Verdict"])[2:] == ["fits, with underflow", "fits"]
     assert "1 value overflows" in Visit(visit.links[-2]).findings[0]
-    assert "Yes: all 4 float tensors" in Visit("tensor?view=all&format=bf16").findings[0]
-    assert "fine: 3 × 2, fp32" in Visit("tensor?transpose=1").text
+    assert "fine: 3 × 2, fp32" in Visit("tensor?tensor=fine&transpose=1").text
+
+
+def test_a_checkpoint_opens_on_its_worst_quantized_tensor(checkpoint):
+    columns = np.array([[7, 0.4], [7, 0.4]], np.float32)
+    checkpoint({"a.weight": np.ones((2, 2), np.float32), "b.weight": columns})
+    visit = Visit("tensor?view=quantize&per=channel")
+    error = 100 * 0.4 / np.hypot(7, 0.4)
+    assert f"b.weight has the largest error, {error:.3g}%" in visit.findings[0]
+    assert list(visit.app.dataframe[0].value["Tensor"]) == ["b.weight", "a.weight"]
+    assert f"the error is {error:.3g}%" in Visit(visit.links[-1]).findings[0]
+    assert Visit("tensor?view=quantize&per=channel&transpose=1").app.dataframe[0].value[
+        "Error"
+    ].max() == pytest.approx(0, abs=1e-6)
+
+
+def test_weights_that_fit_say_nothing_for_the_activations(checkpoint):
+    checkpoint({"a.weight": np.ones(2, np.float32), "a.bias": np.ones(2, np.float32)})
+    finding = Visit("tensor").findings[0]
+    assert finding.startswith("The weights fit in fp16")
+    assert "The activations are another question" in finding
+
+
+def test_nan_does_not_fit(checkpoint):
+    assert "all NaN already" in pasted("nan, nan").findings[0]
+    assert "nothing overflows" not in pasted("nan, nan").text
+    checkpoint({"good": np.ones(2, np.float32), "lost": np.full(2, np.nan, np.float32)})
+    for link in ("tensor", "tensor?view=quantize"):
+        assert "lost already holds NaN" in Visit(link).findings[0]
+
+
+def test_only_gradients_have_loss_scaling():
+    assert "This is loss scaling" in Visit("tensor").text
+    assert "loss scaling" not in Visit("tensor?data=weights").text + pasted("1e-9").text
 
 
 @pytest.mark.parametrize(
@@ -140,14 +183,14 @@ def test_bad_addresses_are_named(link, cause):
 def test_an_upload_is_private_and_freed_when_it_is_replaced():
     visit, shared = Visit("tensor?data=upload"), len(cache.results)
     visit.app.file_uploader[0].set_value(("m.safetensors", save(CHECKPOINT), "text/plain"))
-    assert "fine: 2 × 3, fp32" in visit.run().text
+    assert "2 of 4 float tensors" in visit.run().text
     assert len(cache.results) == shared
     assert "Choose a file" in Visit("tensor?data=upload").problems[0]
 
     first = visit.app.session_state["upload-"]
     visit.app.file_uploader[0].set_value(("m.pt", b"PK", "text/plain"))
     assert "“m.pt” was not read. This is a pickle" in visit.run().problems[0]
-    assert "fine: 2 × 3" in visit.text
+    assert "2 of 4 float tensors" in visit.text
     visit.app.file_uploader[0].set_value(("<b>.csv", b"a;b\n1,5;2\n3;4", "text/csv"))
     assert "<b>.csv: 2 × 2, fp64. Took 2 × 2 cells from line 2" in visit.run().text
     assert not first.tensors
@@ -164,8 +207,7 @@ def test_downloads_read_back_exactly():
 
 def test_a_cast_that_loses_an_infinity_does_not_pass():
     assert "1 value goes from infinity to NaN" in pasted("-inf, 1", format="e4m3fn").findings[0]
-    assert pasted("-inf, 1", format="e2m1fn", view="all").findings[0].startswith("No")
-    assert pasted("-inf, 1", format="fp16", view="all").findings[0].startswith("Yes")
+    assert "vanishes in fp16, bf16 and e5m2." in pasted("-inf, 1", format="e2m1fn").findings[2]
 
 
 def test_the_error_of_a_huge_value_that_saturates():

@@ -9,12 +9,12 @@ from floatviz.exact.formats import Format
 from floatviz.exact.printing import about
 from floatviz.exact.rounding import round_number
 from floatviz.exact.stored import Stored
-from floatviz.exact.words import listed
 from floatviz.simulate.quantization import studies
 from floatviz.simulate.quantization.schemes import E8M0, Scheme
+from floatviz.studies.tensor import words
 from floatviz.ui import address, charts, controls, layout, markup, palette
 from floatviz.ui.markup import tag
-from floatviz.ui.tensor import picker, words
+from floatviz.ui.tensor import findings, picker
 from floatviz.ui.tensor.sources import Picked
 
 MAX_OUTLIER_FACTOR = 1000
@@ -30,17 +30,8 @@ def _block(picked: Picked, scheme: Scheme, index: int) -> studies.Block:
 
 
 def overview(picked: Picked, scheme: Scheme, index: int) -> None:
-    held, block = picked.profile, _block(picked, scheme, index)
-    bits, harm = block.cost
-    facts = [f" takes {words.bits(bits)} bits a value, scales counted"]
-    if harm.error is not None:
-        facts.append(f"the error is {words.error(harm.error)}")
-    if harm.vanished:
-        facts.append(words.some(harm.vanished, held.size, "vanishes to 0", "vanish to 0"))
-    if held.not_finite:
-        facts.append("values that share a scale with a NaN or an infinity all come back as NaN")
-    rest = "; " + listed(facts[1:]) if facts[1:] else ""
-    layout.finding(tag("b", scheme), facts[0], rest, ".", source="simulated")
+    findings.show(findings.audit(picked, scheme), scheme)
+    block = _block(picked, scheme, index)
     if not math.isnan(block.scale):
         _block_chart(block, scheme, index)
     picker.describe(picked)
@@ -120,7 +111,7 @@ def one_value(picked: Picked, scheme: Scheme) -> None:
     place = f"x[{', '.join(map(str, np.unravel_index(index, picked.shape)))}]"
     if math.isnan(block.scale):
         cause = " comes back as NaN: a NaN or an infinity in its block leaves no usable scale."
-        layout.finding(f"{place} = ", words.number(value), cause, source="simulated")
+        layout.finding(f"{place} = ", findings.number(value), cause, source="simulated")
         return
     scaled = value / block.step + block.zero_point
     if isinstance(element, Format):
@@ -130,8 +121,8 @@ def one_value(picked: Picked, scheme: Scheme) -> None:
         held, kind = markup.mono(code), "integer"
         bits = tag("span.bits", f"{code % len(element):0{scheme.width}b}")
     layout.finding(
-        [f"{place} = ", words.number(value), f" is stored as the {kind} ", held],
-        [" and comes back as ", words.number(result), "."],
+        [f"{place} = ", findings.number(value), f" is stored as the {kind} ", held],
+        [" and comes back as ", findings.number(result), "."],
         source="simulated",
     )
     elements = studies.elements(scheme)
@@ -141,11 +132,11 @@ def one_value(picked: Picked, scheme: Scheme) -> None:
     signed = isinstance(element, range) and element[0] < 0
     divided = f"value ÷ scale{shift}" + ", the zero point" * bool(shift)
     steps = [
-        ("Scale", words.number(block.step), _origin_of_scale(block, scheme)),
+        ("Scale", findings.number(block.step), _origin_of_scale(block, scheme)),
         ("Divide", markup.mono(about(scaled, 6)), divided),
         ("Round", held, "clipped to the end of the grid" if clipped else f"the nearest {kind}"),
         ("Store", bits, f"{scheme.width} bits" + ", two's complement" * signed),
-        ("Multiply", words.number(result), [back, f" × scale; off by {about(result - value)}"]),
+        ("Multiply", findings.number(result), [back, f" × scale; off by {about(result - value)}"]),
     ]
     cards = [
         tag("li", tag("b", name), tag("div", figure), tag("small", why))
@@ -157,7 +148,7 @@ def one_value(picked: Picked, scheme: Scheme) -> None:
 def _origin_of_scale(block: studies.Block, scheme: Scheme) -> object:
     stored, largest = round_number(block.scale, scheme.scale_format), about(float(scheme.largest))
     if block.tensor_scale is not None:
-        whole = words.number(block.tensor_scale)
+        whole = findings.number(block.tensor_scale)
         return ["the block's ", markup.number(stored), " in e4m3fn × the tensor's ", whole]
     if block.scale <= scheme.scale_format.smallest_normal or block.scale == stored.format.largest:
         return f"as far as a scale in {stored.format} goes"

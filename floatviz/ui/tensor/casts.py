@@ -5,53 +5,24 @@ from collections.abc import Sequence
 from floatviz.exact.formats import Format
 from floatviz.exact.printing import power
 from floatviz.exact.words import listed
-from floatviz.simulate.casts import Damage, Profile, cast_damage, safe_scales
+from floatviz.simulate.casts import Profile, safe_scales
+from floatviz.studies.tensor import words
 from floatviz.ui import address, layout, markup
 from floatviz.ui.markup import chip, tag
-from floatviz.ui.tensor import magnitudes, picker, words
+from floatviz.ui.tensor import findings, magnitudes, picker
 from floatviz.ui.tensor.sources import Picked
 
 DEFAULT_FORMATS = ("fp16", "bf16", "e4m3fn", "e5m2")
 MAX_SCALE_EXPONENT = 40
 
 
-def damage(picked: Picked, format: Format, exponent: int) -> Damage:
-    return picked.ask(cast_damage, picked.profile, format, exponent)
-
-
 def overview(picked: Picked, format: Format, formats: Sequence[Format], exponent: int) -> None:
-    held, formats = picked.profile, list(dict.fromkeys([format, *formats]))
-    scaled = f"Scaled by {power(exponent)} and cast" if exponent else "Cast"
-    harm = damage(picked, format, exponent)
-    outcome = _outcome(held, harm, format)
-    layout.finding(f"{scaled} to ", chip(format), ", ", outcome, source="simulated")
-    if held.binades:
-        magnitudes.show(held, formats, exponent, harm.overflowed)
+    audit = findings.audit(picked, format, exponent)
+    findings.show(audit, format)
+    if audit.profile.binades:
+        formats = list(dict.fromkeys([format, *formats]))
+        magnitudes.show(audit.profile, formats, exponent, audit.damage.overflowed)
     picker.describe(picked)
-
-
-def _outcome(held: Profile, harm: Damage, format: Format) -> str:
-    past = "to infinity" if format.has_infinity else "to NaN" if format.has_nan else "to the limit"
-    harms = [
-        words.some(count, held.size, one, many)
-        for count, one, many in (
-            (harm.overflowed, f"overflows {past}", f"overflow {past}"),
-            (harm.lost_infinities, f"goes from infinity {past}", f"go from infinity {past}"),
-            (harm.vanished, "vanishes to 0", "vanish to 0"),
-            (harm.subnormal, "is subnormal", "are subnormal"),
-        )
-        if count
-    ]
-    harms[1:] = [phrase.replace(" of the values", "") for phrase in harms[1:]]
-    text = listed(harms) if harms else "nothing overflows, vanishes or turns subnormal"
-    if harm.error is not None:
-        rest = " of the rest" * (harm.overflowed > 0 and format.has_nan)
-        text += f"; the error{rest} is {words.error(harm.error)}"
-    if held.not_finite:
-        text += (
-            f" ({words.some(held.not_finite, held.size, 'was', 'were')} already NaN or infinite)"
-        )
-    return text + "."
 
 
 def scales(picked: Picked, format: Format) -> None:
@@ -75,10 +46,16 @@ def scales(picked: Picked, format: Format) -> None:
             sentence += [", and from ", _scale(safe.all_normal_from), " nothing is subnormal"]
         sentence += ["."]
     layout.finding(*sentence, source="exact")
-    layout.note(
-        "This is loss scaling: multiply the loss by a power of two, and every gradient shifts by "
-        "as much. The scale is divided out again in fp32."
-    )
+    if picked.source.kind == "gradients":
+        layout.note(
+            "This is loss scaling: multiply the loss by a power of two, and every gradient shifts "
+            "by as much. The scale is divided out again in fp32."
+        )
+    else:
+        layout.note(
+            "Multiplying by a power of two moves every value without rounding it. "
+            "Whatever uses the result must divide the scale out again."
+        )
 
 
 def _scale(exponent: int) -> object:
@@ -89,15 +66,18 @@ def _scale(exponent: int) -> object:
 
 def comparison(picked: Picked, format: Format, formats: Sequence[Format], exponent: int) -> None:
     held = picked.profile
-    harms = {each: damage(picked, each, exponent) for each in dict.fromkeys([format, *formats])}
+    audits = {each: findings.audit(picked, each, exponent) for each in [format, *formats]}
+    harms = {each: audit.damage for each, audit in audits.items()}
     fitting = [
         each.name
         for each, harm in harms.items()
-        if not harm.overflowed + harm.vanished + harm.lost_infinities
+        if not (harm.overflowed or harm.vanished) and (each.has_infinity or not held.infinities)
     ]
     where = f"At a scale of {power(exponent)}" if exponent else "Unscaled"
     verdict = f"nothing overflows or vanishes in {listed(fitting)}" if fitting else None
     verdict = verdict or "values overflow or vanish in every format here"
+    if held.nans == held.size:
+        verdict = "there is nothing to compare: every value is NaN"
     layout.finding(f"{where}, {verdict}.", source="simulated")
     rows = [
         [
@@ -113,9 +93,9 @@ def comparison(picked: Picked, format: Format, formats: Sequence[Format], expone
     if held.largest:
         ends = (
             "Magnitudes run from ",
-            words.number(held.smallest),
+            findings.number(held.smallest),
             " to ",
-            words.number(held.largest),
+            findings.number(held.largest),
         )
         zeros = f", apart from zeros ({words.share(held.zeros, held.size)})" * bool(held.zeros)
         layout.note(ends, zeros, ". ", words.ERROR_MEANS)

@@ -1,115 +1,85 @@
-"""A whole file or checkpoint against one format, a tensor at a time."""
+"""A whole file or checkpoint against one format or scheme, a tensor at a time."""
 
 import time
-from typing import Any
 
 import streamlit as st
 
 from floatviz.exact.formats import Format
-from floatviz.simulate.arrays import Floats
-from floatviz.simulate.casts import Damage, cast_damage, profile
+from floatviz.exact.words import counted
+from floatviz.simulate.quantization.schemes import Scheme
+from floatviz.studies.tensor import words
+from floatviz.studies.tensor.one_tensor import audit_tensor
+from floatviz.studies.tensor.whole_file import FileAudit, float_tensors
 from floatviz.ui import address, layout
-from floatviz.ui.markup import chip, progress, tag
+from floatviz.ui.markup import progress, tag
+from floatviz.ui.tensor import findings
 from floatviz.ui.tensor.sources import Picked, Source
 
-MAX_NAMED = 5
-
-VERDICTS = OVERFLOWS, VANISHES, COARSE, FITS = (
-    "no: overflows",
-    "no: mostly vanishes",
-    "yes, with underflow",
-    "yes",
-)
+_REDRAW_SECONDS = 0.1
+_TABLE_KEY = "every-tensor"
+_STALE = {"scale": None, "index": None}  # parameters that were about some other tensor
 
 
-def judge(values: Floats, format: Format) -> dict[str, Any]:
-    held = profile(values)
-    harm = cast_damage(values, held, format)
-    return {
-        "Can be cast": _verdict(harm, sum(held.binades.values()), format),
-        "Largest": held.largest,
-        "Overflow": harm.overflowed + harm.lost_infinities,
-        "Vanish": harm.vanished,
-        "Subnormal": harm.subnormal,
-        "Error": harm.error,
-        "NaN or inf": held.not_finite,
-        "Values": held.size,
+def table(source: Source, target: Format | Scheme, transposed: bool) -> None:
+    audit, state = _audit(source, target, transposed), address.current()
+    names = list(audit.tensors)
+    links = {
+        words.name(name): tag(
+            "a", name[:200], href=state.changed(tensor=name, **_STALE), data_link=""
+        )
+        for name in audit.named
     }
-
-
-def _verdict(harm: Damage, not_zero: int, format: Format) -> str:
-    if harm.overflowed or harm.lost_infinities:
-        return OVERFLOWS
-    if 2 * harm.vanished > not_zero:
-        return VANISHES
-    # Rounding within the normal range never errs by more than half of epsilon.
-    return COARSE if (harm.error or 0) > format.epsilon / 2 else FITS
-
-
-def _survey(source: Source, format: Format) -> dict[str, dict[str, Any]]:
-    """A row for each float tensor, worst first."""
-    sizes = {name: each.size for name, each in source.tensors.items() if each.format and each.size}
-    rows: dict[str, dict[str, Any]] = {}
-    done, total = 0, sum(sizes.values())
-    bar, drawn = st.empty(), time.monotonic()
-    for name, size in sizes.items():
-        if time.monotonic() - drawn > 0.1:
-            bar.html(progress(f"Reading tensor {len(rows) + 1:,} of {len(sizes):,}", done / total))
-            drawn = time.monotonic()
-        rows[name] = Picked(source, name).ask(judge, format)
-        done += size
-    bar.empty()
-    return dict(sorted(rows.items(), key=lambda row: VERDICTS.index(row[1]["Can be cast"])))
-
-
-def table(source: Source, format: Format) -> None:
-    rows = _survey(source, format)
-    if not rows:
-        layout.finding("There is no tensor of floats here to cast.", source="exact")
+    findings.show(audit, target, links=links)
+    if not names:
         return
-    layout.finding(*_answer(rows, format), source="simulated")
+
+    def open_clicked_row() -> None:
+        for row, _ in st.session_state[_TABLE_KEY].selection.cells:
+            state.write(tensor=names[row], **_STALE)
+
     st.dataframe(
         [
-            {"Tensor": _as_text(name), **row, "Stored as": str(source.tensors[name].format)}
-            for name, row in rows.items()
+            {
+                "Tensor": _as_text(name),
+                **each.figures(),
+                "Stored as": str(source.tensors[name].format),
+            }
+            for name, each in audit.tensors.items()
         ],
         column_config={
             "Tensor": st.column_config.TextColumn(pinned=True),
             "Largest": st.column_config.NumberColumn(format="%.4g"),
-            "Error": st.column_config.NumberColumn(format="%.2e"),
+            "Error": st.column_config.NumberColumn(format="percent", step=1e-6),
         },
-        alt=f"Each tensor cast to {format}",
+        alt=f"Each tensor in {target}",
+        key=_TABLE_KEY,
+        on_select=open_clicked_row,
+        selection_mode="single-cell",
     )
-    others = len(source.tensors) - len(rows)
+    left_out = counted(len(audit.left_out), "tensor")
     layout.note(
-        f"Left out, as integer, packed or empty: {others:,}. " * bool(others),
-        "Click a heading to sort. This judges the stored values only: a model whose weights fit "
-        "can still overflow in its activations.",
+        "The riskiest come first. Click a row to open its tensor, or a heading to sort. ",
+        f"Left out, as integer, packed or empty: {left_out}. " if audit.left_out else None,
+        words.ERROR_MEANS,
     )
 
 
-def _answer(rows: dict[str, dict[str, Any]], format: Format) -> list[object]:
-    verdicts = [row["Can be cast"] for row in rows.values()]
-    failed = list(rows)[: verdicts.count(OVERFLOWS) + verdicts.count(VANISHES)]
-    if not failed:
-        whole = "the one float tensor" if len(rows) == 1 else f"all {len(rows):,} float tensors"
-        coarse = verdicts.count(COARSE)
-        caveat = f", though underflow adds to the error of {coarse:,}" * bool(coarse)
-        return [f"Yes: {whole} can be cast to ", chip(format), f" with no overflow{caveat}."]
-    names = [
-        [", " * bool(place), _link(name), f" ({rows[name]['Can be cast'].removeprefix('no: ')})"]
-        for place, name in enumerate(failed[:MAX_NAMED])
-    ]
-    rest = f" and {len(failed) - MAX_NAMED:,} more" * (len(failed) > MAX_NAMED)
-    count = f"No: {len(failed):,} of {len(rows):,}"
-    return [count, " cannot be cast to ", chip(format), ": ", names, rest, "."]
-
-
-def _link(name: str) -> object:
-    href = address.current().changed(view="casts", tensor=name, scale=None, index=None)
-    return tag("a", name[:200], href=href, data_link="")
+def _audit(source: Source, target: Format | Scheme, transposed: bool) -> FileAudit:
+    tensors = float_tensors(source.tensors)
+    audits, done, total = {}, 0, sum(tensor.size for tensor in tensors.values())
+    bar, drawn = st.empty(), time.monotonic()
+    for number, (name, tensor) in enumerate(tensors.items(), 1):
+        if time.monotonic() - drawn > _REDRAW_SECONDS:
+            bar.html(progress(f"Reading tensor {number:,} of {len(tensors):,}", done / total))
+            drawn = time.monotonic()
+        has_channels = isinstance(target, Scheme) and len(tensor.shape) > 1
+        picked = Picked(source, name, transposed and has_channels)
+        audits[name] = picked.ask(audit_tensor, target)
+        done += tensor.size
+    bar.empty()
+    return FileAudit.of(target, audits, source.tensors)
 
 
 def _as_text(name: str) -> str:
     """The table can be saved as CSV, and a spreadsheet runs a cell that starts like a formula."""
-    return "'" * name.lstrip().startswith(("=", "+", "-", "@")) + name
+    return f"'{name}" if name.lstrip().startswith(("=", "+", "-", "@")) else name

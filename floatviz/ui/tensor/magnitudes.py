@@ -7,8 +7,8 @@ from typing import Any
 from floatviz.exact.formats import FP16, Format
 from floatviz.exact.printing import power
 from floatviz.simulate.casts import Profile
+from floatviz.studies.tensor import words
 from floatviz.ui import charts, palette
-from floatviz.ui.tensor import words
 
 
 def show(held: Profile, formats: Sequence[Format], exponent: int, overflowed: int) -> None:

@@ -17,6 +17,7 @@ from floatviz.ui.tensor import sources, uploads
 from floatviz.ui.tensor.sources import Picked, Source
 
 PASTED = "tensor([[0.12, -0.07, 3.1e-8, 0.45],\n        [70000, 0.91, -0.33, 2e-5]])"
+WHOLE_FILE = "*"  # the name that is picked when no one tensor is
 
 
 def has_model() -> bool:
@@ -29,6 +30,7 @@ def pick(
     default: str = "weights",
     row: AbstractContextManager[Any] | None = None,
     clears: Sequence[str] = (),
+    offers_whole_file: bool = False,
 ) -> Picked:
     """The menu goes in `row`, a `controls.row()`, and any text box or uploader goes here.
 
@@ -46,7 +48,7 @@ def pick(
         source = sources.of_checkpoint(os.environ["FLOATVIZ_MODEL"])
     else:
         source = _pasted(prefix, clears) if kind == "paste" else uploads.uploaded(prefix, stale)
-    return _chosen_from(source, prefix, clears)
+    return _chosen_from(source, prefix, clears, offers_whole_file)
 
 
 def describe(picked: Picked, more: str = "") -> None:
@@ -73,17 +75,21 @@ def _pasted(prefix: str, clears: Sequence[str]) -> Source:
     return kept[1]
 
 
-def _chosen_from(source: Source, prefix: str, clears: Sequence[str]) -> Picked:
+def _chosen_from(
+    source: Source, prefix: str, clears: Sequence[str], offers_whole_file: bool
+) -> Picked:
     tensors = source.tensors
     name = max(
         tensors, key=lambda name: (bool(tensors[name].format), len(tensors[name].shape) == 2)
     )
+    names = {name: name for name in tensors}
+    if offers_whole_file and len(tensors) > 1:
+        name, names = WHOLE_FILE, {WHOLE_FILE: f"All {len(tensors):,} tensors"} | names
     with controls.row():
         if len(tensors) > 1:
-            name = controls.choice(
-                prefix + "tensor", "Name", name, list(tensors), clears=clears, width=420
-            )
-        transposed = len(tensors[name].shape) > 1 and controls.toggle(
+            name = controls.choice(prefix + "tensor", "Name", name, names, clears=clears, width=420)
+        has_rows = name == WHOLE_FILE or len(tensors[name].shape) > 1
+        transposed = has_rows and controls.toggle(
             prefix + "transpose",
             "Transpose",
             help="Channels and blocks lie along rows. GPT-2 stores its weights the other way.",

@@ -6,9 +6,9 @@ from itertools import accumulate
 from floatviz.exact.formats import FORMATS, Format
 from floatviz.simulate.quantization import studies
 from floatviz.simulate.quantization.schemes import SCHEMES, Scheme, get_scheme
+from floatviz.studies.tensor import words
 from floatviz.ui import charts, layout, markup, palette
 from floatviz.ui.markup import tag
-from floatviz.ui.tensor import words
 from floatviz.ui.tensor.blocks import colour
 from floatviz.ui.tensor.sources import Picked
 
@@ -85,7 +85,10 @@ def grids(picked: Picked, scheme: Scheme) -> None:
 def error_for_bits(picked: Picked, scheme: Scheme) -> None:
     costs = {each: cost(picked, each) for each in dict.fromkeys([scheme, *COMPARED])}
     points = {
-        each: (bits, harm.error) for each, (bits, harm) in costs.items() if harm.error is not None
+        each: (bits, harm.error)
+        for each, (bits, harm) in costs.items()
+        # A scheme that turns more values to NaN has its error taken over fewer.
+        if harm.error is not None and harm.overflowed <= costs[scheme].damage.overflowed
     }
     layout.finding(_best_buy(points, scheme), source="simulated")
     if drawn := {each: point for each, point in points.items() if point[1]}:

@@ -1,13 +1,8 @@
-"""Shares, errors and values, said the same way in every part of the page."""
+"""Shares, errors and sizes, said the same way in every finding about a tensor."""
 
 from fractions import Fraction
 
-from markupsafe import Markup
-
-from floatviz.exact.formats import FP32, FP64
 from floatviz.exact.printing import about, percent
-from floatviz.exact.rounding import round_number
-from floatviz.ui import markup
 
 ERROR_MEANS = "Error is ‖result − x‖ / ‖x‖, over the values whose result is finite."
 
@@ -31,7 +26,6 @@ def bits(count: float) -> str:
     return about(count, 4)
 
 
-def number(value: float) -> Markup:
-    """A float32 or float64, which opens in Bits."""
-    narrow = round_number(value, FP32)
-    return markup.number(narrow if narrow.is_exact else round_number(value, FP64), 6)
+def name(tensor: str) -> str:
+    """A tensor's name as a finding gives it, which a page can pick out and turn into a link."""
+    return f"“{tensor[:200]}”"
