@@ -3,8 +3,10 @@
 import streamlit as st
 from starlette.middleware import Middleware
 
-from floatviz.ui import downloads, shell
-from floatviz.ui.upload_gate import UploadGate
+from floatviz.server import downloads
+from floatviz.server.lifespan import lifespan
+from floatviz.server.upload_gate import UploadGate
+from floatviz.ui import shell
 
 
 def main() -> None:
@@ -12,6 +14,4 @@ def main() -> None:
 
 
 # An App, not a plain script: with that, a deep link on a fresh server would skip this file.
-app = st.App(
-    main, lifespan=shell.lifespan, routes=[downloads.ROUTE], middleware=[Middleware(UploadGate)]
-)
+app = st.App(main, lifespan=lifespan, routes=[downloads.ROUTE], middleware=[Middleware(UploadGate)])

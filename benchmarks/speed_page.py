@@ -1,36 +1,32 @@
 """The Speed page"""
 
-import statistics
 import time
 
-from benchmarks.measure import Row, answer_time, browsing, duration, within
-from floatviz.device.worker import Job, worker
-from floatviz.speed.comparison import comparisons, shared_size
-from floatviz.speed.records import OPERATIONS, Setup
-from floatviz.speed.series import Series
+from benchmarks.measure import Row, answer_time, browsing, within
+from floatviz.device import remote
+from floatviz.device.speed_records import OPERATIONS, Setup
+from floatviz.device.speed_series import Series
+from floatviz.server.jobs import Job
+from floatviz.server.queue import queue
+from floatviz.studies.speed.comparison import comparisons, shared_size
 
 
-def call(function, *arguments, **options):
-    job = Job(f"floatviz.device.{function}", arguments, shared=False, **options)
-    return worker.submit(job, "benchmark").future.result()
+def call(job):
+    return queue.submit(job, "benchmark").result.result()
 
 
 def default_run(name, setup):
-    jobs = []
-
-    def take(step):
-        outcome = call("speed:take", step, environment=setup.environment)
-        jobs.append(outcome.value.seconds)
-        return outcome
-
-    call("speed:abilities", setup.kind, environment=setup.environment)
+    call(Job.of(remote.speed.abilities, setup.kind).under(setup.environment))
     started = time.perf_counter()
-    everything = {operation: Series(setup, operation) for operation in OPERATIONS}
-    for series in everything.values():
-        list(series.steps(take))
+    everything = {
+        operation: call(
+            Job.in_slices(remote.speed.finish, Series.begin(setup, operation)).under(
+                setup.environment
+            )
+        )
+        for operation in OPERATIONS
+    }
     yield within(f"A default run, {name}", time.perf_counter() - started, 10)
-    longest = f"{duration(statistics.quantiles(jobs, n=10)[-1])}, {duration(max(jobs))}"
-    yield Row("Its jobs: 90th percentile, longest", longest, "about 200 ms")
     size = shared_size(everything["matmul"])
     found = comparisons(everything["matmul"], size)
     ratios = ", ".join(f"{format} {comparison.brief}" for format, comparison in found.items())
@@ -38,12 +34,12 @@ def default_run(name, setup):
 
 
 def run():
-    cpu = call("hardware:devices").value[-1]
+    cpu = call(Job.of(remote.hardware.devices))[-1]
     setup = Setup(cpu.kind, cpu.formats)
     yield from default_run("on the CPU", setup)
-    if call("speed:abilities", "cpu").value.can_be_older:
+    if not call(Job.of(remote.speed.abilities, "cpu")).why_not_older:
         yield from default_run("held to AVX2", setup._replace(older=True))
-    worker.stop()
+    queue.stop()
     with browsing() as open_link:
         links = [f"speed?size={size}" for size in (32, 64, 128) * 3]
         yield within("Showing the shared run", answer_time(open_link("speed"), links), 0.2)

@@ -15,8 +15,8 @@ from harness import ROOT, serve
 from visitor import Visitor
 
 from floatviz.cli import classroom_flags
+from floatviz.server.upload_gate import MAX_ARRIVING_BYTES
 from floatviz.ui.share import reachable
-from floatviz.ui.upload_gate import MAX_ARRIVING_BYTES
 
 STREAMLIT = (sys.executable, "-m", "streamlit", "run", "app.py")
 

@@ -10,7 +10,14 @@ from numpy.typing import NDArray
 from torch import nn
 from torch.nn import functional
 
-from floatviz.device.hardware import computing_in, devices, flag, to_device, to_numpy
+from floatviz.device.hardware import (
+    computing_in,
+    devices,
+    flag,
+    product_in_fp32,
+    to_device,
+    to_numpy,
+)
 from floatviz.device.records import Device
 from floatviz.exact.formats import Format, get_format
 from floatviz.probe.bench import NUMPY_DTYPES, Shape
@@ -138,7 +145,7 @@ def _try_flag(one: _Flag, kind: str) -> FlagTrial:
 def sums_in_fp32(recipe: Recipe, storage: str, kind: str) -> NDArray[np.float32]:
     """`x @ w.T` from inputs in `storage`, without the 16-bit output that would hide its last bits.
 
-    Only CUDA has such a kernel. Elsewhere, and for fp8, the same numbers are multiplied as fp32.
+    Where the device has no such kernel, the same numbers are multiplied as fp32.
     """
     x, w, _ = stored(recipe.layers()[1], get_format(storage))
     is_native = any(
@@ -146,9 +153,5 @@ def sums_in_fp32(recipe: Recipe, storage: str, kind: str) -> NDArray[np.float32]
     )
     with computing_in(storage if is_native else "fp32", kind) as dtype:
         rows, columns = to_device(x, dtype, kind), to_device(w, dtype, kind).T
-        sums = (
-            rows @ columns
-            if dtype is torch.float32
-            else torch.mm(rows, columns, out_dtype=torch.float32)
-        )
+        sums = product_in_fp32(rows, columns)
     return to_numpy(sums).astype(np.float32)

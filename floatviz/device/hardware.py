@@ -1,12 +1,8 @@
-"""Torch's devices, dtypes, flags and clock, for the jobs beside this file."""
+"""Torch's devices, dtypes and flags, for the jobs beside this file."""
 
-import platform
-import re
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -24,41 +20,72 @@ DTYPES = {
     "fp16": torch.float16,
     "bf16": torch.bfloat16,
 }
+MIN_FREE_GPU_BYTES = 2**30  # Speed's largest matrices take over half of this
+_TF32_CAPABILITY = (8, 0)
 
 
 @cache
 def devices() -> list[Device]:
-    """The devices present, best first."""
-    found = []
-    if torch.cuda.is_available():
-        found.append(
-            _device("cuda", torch.cuda.get_device_name(), torch.cuda.get_device_capability())
-        )
-    if torch.backends.mps.is_available():
-        found.append(_device("mps", "Apple GPU"))
-    return [*found, _device("cpu", _processor_name())]
+    """The devices that work, best first. The last is the CPU."""
+    gpus, excuse = [], None
+    for kind in ("cuda", "mps"):
+        if torch.get_device_module(kind).is_available():
+            try:
+                gpus.append(_cuda_gpu() if kind == "cuda" else _device(kind, "Apple GPU"))
+            except (RuntimeError, torch.cuda.DeferredCudaCallError) as error:
+                reason = str(error).strip().partition("\n")[0].rstrip(".")
+                excuse = f"torch {torch.__version__} lists a GPU but cannot use it: {reason}."
+    cpu = torch.cpu.get_capabilities()
+    name = cpu["cpu_name"] or f"{cpu['architecture']} CPU"
+    return [*gpus, _device("cpu", name)._replace(stands_in_for=excuse)]
+
+
+def _cuda_gpu() -> Device:
+    free_bytes, _ = torch.cuda.mem_get_info()
+    if free_bytes < MIN_FREE_GPU_BYTES:
+        raise RuntimeError(f"only {free_bytes // 2**20} MB of its memory is free")
+    # AMD's cards are "cuda" to torch too, but their capabilities are not NVIDIA's.
+    capability = None if torch.version.hip else torch.cuda.get_device_capability()
+    gpu = _device("cuda", torch.cuda.get_device_name(), capability)
+    widening = [format for format in gpu.formats if _works(_multiply_into_fp32, "cuda", format)]
+    return gpu._replace(fp32_output_from=tuple(widening))
 
 
 def _device(kind: str, name: str, capability: tuple[int, int] | None = None) -> Device:
-    has_tf32 = capability is not None and capability >= (8, 0) and not torch.version.hip
-    wanted = ("fp32", "tf32", "fp16", "bf16") if has_tf32 else ("fp32", "fp16", "bf16")
-    formats = tuple(format for format in wanted if _multiplies(kind, DTYPES[format]))
-    return Device(kind, name, formats, str(torch.__version__), capability)
+    """Each format is tried. A device that cannot even multiply in fp32 raises its error."""
+    _multiply(kind, torch.float32)
+    formats = ["fp32", "tf32"] if capability and capability >= _TF32_CAPABILITY else ["fp32"]
+    formats += [format for format in ("fp16", "bf16") if _works(_multiply, kind, format)]
+    return Device(kind, name, tuple(formats), str(torch.__version__), capability)
 
 
-def _multiplies(kind: str, dtype: torch.dtype) -> bool:
+def _works(attempt: Callable[[str, torch.dtype], None], kind: str, format: str) -> bool:
     try:
-        ones = torch.ones(2, 2, dtype=dtype, device=kind)
-        torch.nn.functional.linear(ones, ones)
+        attempt(kind, DTYPES[format])
     except (RuntimeError, TypeError):
         return False
     return True
 
 
-def _processor_name() -> str:
-    cpuinfo = Path("/proc/cpuinfo")
-    model = re.search(r"model name\s*: (.+)", cpuinfo.read_text()) if cpuinfo.exists() else None
-    return model[1] if model else platform.processor() or platform.machine()
+def _multiply(kind: str, dtype: torch.dtype) -> None:
+    ones = torch.ones(2, 2, dtype=dtype, device=kind)
+    torch.nn.functional.linear(ones, ones).cpu()  # a GPU's error shows only when it is waited for
+
+
+def _multiply_into_fp32(kind: str, dtype: torch.dtype) -> None:
+    ones = torch.ones(2, 2, dtype=dtype, device=kind)
+    product_in_fp32(ones, ones).cpu()
+
+
+def product_in_fp32(rows: torch.Tensor, columns: torch.Tensor) -> torch.Tensor:
+    if rows.dtype is torch.float32:
+        return rows @ columns
+    return torch.mm(rows, columns, out_dtype=torch.float32)
+
+
+def gpu_is_sound() -> bool:
+    """After some CUDA errors, every later call fails until the process ends."""
+    return _works(_multiply, devices()[0].kind, "fp32")
 
 
 @contextmanager
@@ -91,14 +118,3 @@ def to_device(values: NDArray[Any], dtype: torch.dtype, kind: str) -> torch.Tens
 
 def to_numpy(tensor: torch.Tensor) -> NDArray[np.float64]:
     return tensor.cpu().double().numpy()
-
-
-def seconds_for(work: Callable[[], object], kind: str, repeats: int = 1) -> float:
-    """The mean time of a call. A GPU only queues work, so wait for it before and after."""
-    synchronize = torch.get_device_module(kind).synchronize
-    synchronize()
-    started = time.perf_counter()
-    for _ in range(repeats):
-        work()
-    synchronize()
-    return (time.perf_counter() - started) / repeats

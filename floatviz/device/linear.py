@@ -1,18 +1,15 @@
 """`torch.nn.functional.linear`, really run."""
 
-import statistics
-
 import torch
 
-from floatviz.device.hardware import computing_in, seconds_for, to_device, to_numpy
+from floatviz.device.clock import quickest
+from floatviz.device.hardware import computing_in, to_device, to_numpy
 from floatviz.exact.formats import get_format
 from floatviz.simulate.arrays import Floats
 from floatviz.simulate.layer_causes import Reference
 from floatviz.simulate.layer_error import output_format, stored
 from floatviz.simulate.layer_report import LayerRun, report
 from floatviz.simulate.layers import Layer, Recipe
-
-_TIMING_SECONDS = 0.01
 
 
 def run(recipe: Recipe, formats: tuple[str, ...], kind: str) -> list[LayerRun]:
@@ -26,7 +23,7 @@ def run(recipe: Recipe, formats: tuple[str, ...], kind: str) -> list[LayerRun]:
     return runs
 
 
-def _linear(operands: Layer, format: str, kind: str) -> tuple[Floats, float, int]:
+def _linear(operands: Layer, format: str, kind: str) -> tuple[Floats, float | None, int]:
     with computing_in(format, kind) as dtype:
         tensors = [to_device(values, dtype, kind) for values in operands if values is not None]
 
@@ -34,7 +31,5 @@ def _linear(operands: Layer, format: str, kind: str) -> tuple[Floats, float, int
             return torch.nn.functional.linear(*tensors)
 
         output = work()  # which also warms the kernel up
-        times = [seconds_for(work, kind)]
-        while sum(times) < _TIMING_SECONDS and len(times) < 25:
-            times.append(seconds_for(work, kind))
-    return to_numpy(output), statistics.median(times), sum(t.nbytes for t in [*tensors, output])
+        seconds = quickest(work, kind)
+    return to_numpy(output), seconds, sum(t.nbytes for t in [*tensors, output])

@@ -2,15 +2,24 @@
 
 import platform
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
 from typing import Any
 
-import psutil
 import torch
 
-from floatviz.device.hardware import DTYPES, computing_in, devices, seconds_for
-from floatviz.speed.records import BASELINE, COPY, OPERATIONS, SAMPLES, Abilities, Batch, Step
+from floatviz.device.clock import LoadWatch, cpu_threads, seconds_for
+from floatviz.device.hardware import DTYPES, computing_in, devices
+from floatviz.device.records import Slices
+from floatviz.device.speed_records import (
+    BASELINE,
+    COPY,
+    OPERATIONS,
+    SAMPLES,
+    Abilities,
+    Batch,
+    Stage,
+)
+from floatviz.device.speed_series import Series
 
 _BLOCK = 256  # larger matrices repeat one block, since drawing them would outlast the timing
 _SAMPLE_SECONDS = 0.0005  # a shorter call is repeated, so that the clock's own cost vanishes
@@ -20,6 +29,7 @@ _CPU_INSTRUCTIONS = {
     "fp16": {"avx512_fp16": "AVX512-FP16", "amx_fp16": "AMX-FP16", "fp16_arith": "Arm FP16"},
     "bf16": {"avx512_bf16": "AVX512-BF16", "amx_bf16": "AMX-BF16", "bf16": "Arm BF16"},
 }
+_PAST_AVX2 = ("avx512", "avx10", "avx_ne_convert", "amx")
 _CUDA_ARITHMETIC_FROM = {"fp16": (5, 3), "bf16": (8, 0)}
 
 Work = Callable[[], torch.Tensor]
@@ -40,20 +50,33 @@ def abilities(kind: str) -> Abilities:
     elif kind == "cuda" and not torch.version.hip:
         major, minor = torch.cuda.get_device_capability()
         instructions = {
-            format: [f"compute capability {major}.{minor}"] * ((major, minor) >= first)
+            format: [f"compute capability {major}.{minor}"] if (major, minor) >= first else []
             for format, first in _CUDA_ARITHMETIC_FROM.items()
         }
         versions += f", CUDA {torch.version.cuda}"
-    return Abilities(instructions, kind == "cpu" and bool(cpu.get("avx2")), versions)
+    return Abilities(instructions, _why_not_older(kind, cpu), versions)
 
 
-def take(step: Step) -> Batch:
+def _why_not_older(kind: str, cpu: Mapping[str, Any]) -> str | None:
+    if kind != "cpu" or "avx2" not in cpu:
+        return "Only an x86 CPU can be held to AVX2."
+    if not any(present for name, present in cpu.items() if name.startswith(_PAST_AVX2)):
+        return "This CPU has no floating-point instructions past AVX2, so it is the older CPU."
+    return None
+
+
+def finish(series: Series) -> Slices[Series]:
+    return series.slices(take)
+
+
+def take(stage: Stage) -> Batch:
     """Warm each format up, then let them take turns, so that a disturbance hits all alike."""
-    kind = step.setup.kind
-    devices()  # starting a device is no part of any step
+    kind = stage.setup.kind
+    devices()  # starting a device is no part of any stage
     started = time.perf_counter()
-    with _threads(step.setup.all_cores) as threads:
-        works, truth = _prepared(step)
+    with cpu_threads(stage.setup.all_cores) as threads:
+        watch = LoadWatch(kind)
+        works, truth = _prepared(stage)
         setup_seconds = time.perf_counter() - started
 
         def timed(name: str, repeats: int) -> float:
@@ -70,27 +93,18 @@ def take(step: Step) -> Batch:
                 latest[name] = timed(name, min(int(_SAMPLE_SECONDS / seconds) + 1, _MAX_REPEATS))
                 samples[name].append(latest[name])
             now = time.perf_counter()
-            if (now - started) + (now - round_started) > step.seconds:
+            if (now - started) + (now - round_started) > stage.seconds:
                 break
-        errors = {} if truth is None else _errors(step, works, truth)
+        is_disturbed = watch.is_disturbed()
+        errors = {} if truth is None else _errors(stage, works, truth)
     seconds = time.perf_counter() - started
-    return Batch(samples, errors, setup_seconds, seconds, threads if kind == "cpu" else None)
+    on_cpu_threads = threads if kind == "cpu" else None
+    return Batch(samples, errors, setup_seconds, seconds, on_cpu_threads, is_disturbed)
 
 
-@contextmanager
-def _threads(all_cores: bool) -> Iterator[int]:
-    """With several, a call waits for whichever thread the system has paused: milliseconds."""
-    before = torch.get_num_threads()
-    torch.set_num_threads((psutil.cpu_count(logical=False) or before) if all_cores else 1)
-    try:
-        yield torch.get_num_threads()
-    finally:
-        torch.set_num_threads(before)
-
-
-def _prepared(step: Step) -> tuple[dict[str, Work], torch.Tensor | None]:
+def _prepared(stage: Stage) -> tuple[dict[str, Work], torch.Tensor | None]:
     """Each format's call, and the float64 result while the matrices are still all random."""
-    code, size, kind = OPERATIONS[step.operation].code, step.size, step.setup.kind
+    code, size, kind = OPERATIONS[stage.operation].code, stage.size, stage.setup.kind
     block = min(size, _BLOCK)
     drawn = torch.randn(2, block, block, generator=torch.Generator().manual_seed(0))
     room = torch.empty(size * size, dtype=torch.float32, device=kind)
@@ -100,7 +114,7 @@ def _prepared(step: Step) -> tuple[dict[str, Work], torch.Tensor | None]:
             return drawn[index].to(out.device, dtype).repeat(size // block, size // block)
 
         a = matrix(0)
-        b = matrix(1) if OPERATIONS[step.operation].order == 3 else a
+        b = matrix(1) if OPERATIONS[stage.operation].order == 3 else a
         out = out.view(dtype)[: size * size].view(size, size)
         return {"torch": torch, "a": a, "b": b, "bias": b[0], "out": out}
 
@@ -108,8 +122,8 @@ def _prepared(step: Step) -> tuple[dict[str, Work], torch.Tensor | None]:
         # The code comes from OPERATIONS alone, so what the page prints is what is timed.
         return eval(f"lambda: {code}", names)
 
-    names = {format: operands(DTYPES[format], room) for format in step.formats}
-    works = {format: call(code, names[format]) for format in step.formats}
+    names = {format: operands(DTYPES[format], room) for format in stage.formats}
+    works = {format: call(code, names[format]) for format in stage.formats}
     works[COPY] = call("out.copy_(a)", names[BASELINE])
     if size > _BLOCK:
         return works, None
@@ -117,10 +131,10 @@ def _prepared(step: Step) -> tuple[dict[str, Work], torch.Tensor | None]:
     return works, call(code, operands(torch.float64, wide))()
 
 
-def _errors(step: Step, works: dict[str, Work], truth: torch.Tensor) -> dict[str, float]:
+def _errors(stage: Stage, works: dict[str, Work], truth: torch.Tensor) -> dict[str, float]:
     errors = {}
-    for format in step.formats:
-        with computing_in(format, step.setup.kind):
+    for format in stage.formats:
+        with computing_in(format, stage.setup.kind):
             result = works[format]().cpu().double()
         errors[format] = float((result - truth).norm() / truth.norm())
     return errors

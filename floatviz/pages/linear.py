@@ -1,5 +1,7 @@
 """The Linear page."""
 
+from floatviz.device import remote
+from floatviz.server.jobs import Job
 from floatviz.studies.layer.errors import LayerErrors
 from floatviz.ui import address, controls, layout, live
 from floatviz.ui.linear import cell, choices, errors, gpus, snippet
@@ -21,15 +23,11 @@ def main() -> None:
     if gpus_first:
         layout.section("gpus", gpus.TITLE, gpus.show, setting)
     recipe, device = setting.recipe, setting.device
-    runs, busy = live.run(
-        "floatviz.device.linear:run",
-        *(recipe, setting.formats, device.kind),
-        doing="Running the layer",
-        shared=recipe.is_random,
-    )
+    job = Job.of(remote.linear.run, recipe, setting.formats, device.kind)
+    runs = live.run(job.shared() if recipe.is_random else job, "Running the layer")
     study = LayerErrors(recipe, tuple(runs))
     layout.lead(errors.maps, study, device)
-    layout.section("causes", "Where the error comes from", errors.causes, study, device, busy)
+    layout.section("causes", "Where the error comes from", errors.causes, study, device)
     layout.section("spread", "How the errors are spread", errors.spread, runs, device)
     layout.section("cell", "One output cell", cell.show, setting, runs)
     if not gpus_first:

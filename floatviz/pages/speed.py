@@ -2,9 +2,10 @@
 
 import streamlit as st
 
+from floatviz.device.speed_records import OPERATIONS, Setup
+from floatviz.device.speed_series import SIZES
 from floatviz.exact.errors import InputError
-from floatviz.speed.records import OPERATIONS, Setup
-from floatviz.speed.series import SIZES
+from floatviz.studies.speed.race import Race
 from floatviz.ui import controls, layout, live
 from floatviz.ui.speed import details, running
 
@@ -16,42 +17,48 @@ def main() -> None:
     with controls.row():
         device = live.device()
         setup = Setup(device.kind, device.formats)
-        can_be_older = running.abilities(setup).can_be_older
+        why_not_older = running.abilities(setup).why_not_older
         size = controls.choice("size", "Size", "largest", SIZE_LABELS, label_visibility="collapsed")
         with controls.more():
             operations = controls.several("ops", "Operations", list(OPERATIONS), LABELS)
             all_cores = device.kind == "cpu" and controls.toggle(
                 "cores",
                 "Use every core",
-                help="Other work on the server then skews times far more.",
+                help="This needs a server that is doing nothing else.",
             )
             long = controls.toggle("long", "A longer run, with larger matrices")
         older = controls.toggle(
             "older",
             "Compare with an older CPU",
-            disabled=not can_be_older,
-            help="Runs it again with torch held to AVX2. It needs an x86 CPU.",
+            disabled=bool(why_not_older),
+            help=why_not_older or "Runs it again with torch held to the AVX2 instructions.",
         )
     if not operations:
         raise InputError("Choose at least one operation under Options.")
-    if older and not can_be_older:
-        layout.note(f"Only an x86 CPU can be held to AVX2, so this is {device.name} as it is.")
+    if older and why_not_older:
+        layout.note(why_not_older)
+        older = False
 
     setup = setup._replace(all_cores=all_cores, long=long)
-    run = running.Run(
-        device,
-        running.latest(setup, operations),
-        running.latest(setup._replace(older=True), operations) if older and can_be_older else [],
-        None if size == "largest" else int(size),
-    )
+
+    def so_far() -> Race:
+        return Race(
+            device,
+            running.latest(setup, operations),
+            running.latest(setup._replace(older=True), operations) if older else [],
+            None if size == "largest" else int(size),
+        )
+
+    race = so_far()
     above, below = st.container(), st.empty()
-    if running.is_under_way(run):
+    if running.is_under_way(race):
         below.html("<div></div>")  # or the last run's details would linger
     with above:
-        layout.guarded(running.follow, run)
+        layout.guarded(running.follow, race)
+    race = so_far()
     with below.container():
-        layout.section("why", "Why", details.why, run)
-        layout.fold("sizes", "From small matrices to large", details.by_size, run)
-        layout.fold("rates", "GB/s, GFLOP/s, and what limits each", details.rates, run)
-        layout.reproduce(details.snippet, run)
-        details.download(run)
+        layout.section("why", "Why", details.why, race)
+        layout.fold("sizes", "From small matrices to large", details.by_size, race)
+        layout.fold("rates", "GB/s, GFLOP/s, and what limits each", details.rates, race)
+        layout.reproduce(details.snippet, race)
+        details.download(race)

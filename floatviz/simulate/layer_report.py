@@ -32,7 +32,7 @@ class LayerRun(NamedTuple):
     overflowed_operands: int
     infinities: int
     nans: int
-    seconds: float
+    seconds: float | None  # None if other work disturbed the timing
     memory: int
 
     @property
@@ -41,7 +41,7 @@ class LayerRun(NamedTuple):
 
 
 def report(
-    reference: Reference, format: Format, live: Floats, seconds: float, memory: int
+    reference: Reference, format: Format, live: Floats, seconds: float | None, memory: int
 ) -> LayerRun:
     stages = Stages(reference, format, live)
     split = stages.split()

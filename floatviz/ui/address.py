@@ -25,6 +25,7 @@ class Address:
     # Inside a lesson, only these parts of the page are drawn, and no controls.
     parts: Collection[str] | None = None
     problems: dict[str, str] = field(default_factory=dict)
+    notes: dict[str, str] = field(default_factory=dict)  # shown above the page, as problems are
     written: bool = False
 
     @property
@@ -93,7 +94,7 @@ def arrive(page: str) -> Address:
         address = st.session_state["address"] = Address(page, {})
     if not address.written:
         address.values = st.query_params.to_dict()
-    address.written, address.problems = False, {}
+    address.written, address.problems, address.notes = False, {}, {}
     return address
 
 
@@ -105,7 +106,7 @@ def embedding(page: str, values: dict[str, str], parts: Collection[str]) -> Iter
     if asked != (page, values, parts):
         inner = Address(page, dict(values), parts)
         st.session_state["embedding"] = (page, values, parts), inner
-    inner.problems = {}
+    inner.problems, inner.notes = {}, {}
     st.session_state["address"] = inner
     try:
         yield inner

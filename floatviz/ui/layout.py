@@ -43,8 +43,10 @@ def _draw(state: address.Address) -> None:
     for name in unused[:MAX_PROBLEMS]:
         state.problems[name] = page.refusal_of(name)
     guarded(page.body)
-    if state.problems:
-        messages.html(tag("div", [_problem(message) for message in state.problems.values()]))
+    said = [_problem(message) for message in state.problems.values()]
+    said += [tag("p.note", message) for message in state.notes.values()]
+    if said:
+        messages.html(tag("div", said))
 
 
 def _header(page: Page) -> None:

@@ -1,13 +1,6 @@
-"""What surrounds every page: navigation, the stylesheet, and the server's start and end."""
+"""What surrounds every page: navigation and the stylesheet."""
 
-import gc
-import os
-import sys
-import threading
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
 from functools import partial
-from pkgutil import resolve_name
 
 import streamlit as st
 
@@ -37,16 +30,3 @@ def run() -> None:
     st.set_page_config(page_title=f"{current.title} · floatviz")
     st.html(assets.stylesheet())
     current.run()
-
-
-@asynccontextmanager
-async def lifespan(_: st.App) -> AsyncIterator[None]:
-    # At Python's usual pace, a full collection walks the whole cache every few seconds.
-    gc.set_threshold(10_000, 10, 20)
-    if os.environ.get("FLOATVIZ_WARM_UP"):
-        threading.Thread(
-            target=lambda: resolve_name("floatviz.ui.warm_up:run")(), daemon=True
-        ).start()
-    yield
-    if device := sys.modules.get("floatviz.device.worker"):
-        device.worker.stop()

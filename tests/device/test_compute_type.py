@@ -25,7 +25,8 @@ def flag_values():
 @pytest.fixture
 def cuda_on_the_cpu(monkeypatch):
     """A stand-in for an a100: torch's real CUDA flags, with the tensors left on the CPU."""
-    gpu = CPU._replace(kind="cuda", formats=("fp32", "tf32", "fp16", "bf16"), capability=(8, 0))
+    formats = ("fp32", "tf32", "fp16", "bf16")
+    gpu = CPU._replace(kind="cuda", formats=formats, capability=(8, 0), fp32_output_from=formats)
     for module in (hardware, compute_type):
         monkeypatch.setattr(module, "devices", lambda: [gpu])
     monkeypatch.setattr(

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import floatviz as fv
-from floatviz.device.worker import Outcome
+from floatviz.device import remote
 from floatviz.simulate.gpus import GPUS, nearest_model
 from floatviz.simulate.layers import random_layer
 from floatviz.simulate.tensor_cores import block_at
@@ -42,10 +42,10 @@ def test_a_real_gpu_is_held_against_its_model(monkeypatch):
     """The a100's own model stands in for a real a100, so this tests only the page's counting."""
     run, device = live.run, live.device
 
-    def standing_in(function, *arguments, **options):
-        if function.endswith("sums_in_fp32"):
-            return Outcome(on("a100").astype(np.float32), False)
-        return run(function, *arguments, **options)
+    def standing_in(job, *options):
+        if job.call.func == remote.compute_type.sums_in_fp32:
+            return on("a100").astype(np.float32)
+        return run(job, *options)
 
     monkeypatch.setattr(live, "run", standing_in)
     monkeypatch.setattr(live, "device", lambda: device()._replace(capability=(8, 6)))

@@ -1,15 +1,18 @@
-import platform
 import re
 
-import pytest
+import torch
 from harness import Visit
+
+from floatviz.device import speed
+from floatviz.ui.speed import running
 
 
 def test_a_run_is_measured_explained_and_shown_to_the_next_visitor():
     link = "speed?ops=matmul,view&open=sizes,rates,code&device=cpu"
     visit = Visit(link)
-    assert re.match(r"At \d+×\d+, .*matmul is .* measured on ", visit.findings[0])
-    for expected in ("GFLOP/s against", "only makes a view", "error 0.00", "just now, on 1 thread"):
+    # Which ratios stand clear of the noise is the machine's to say.
+    assert re.match(r"At \d+×\d+, .* is .* measured on |These timings vary", visit.findings[0])
+    for expected in ("torch has", "only makes a view", "error 0.00", "just now, on 1 thread"):
         assert expected in visit.text
     assert [trace["name"] for trace in visit.charts[0]["data"]] == ["fp32", "fp16", "bf16"]
     assert re.fullmatch(r"(torch\.b?float\d+ [\d.]+ ms\s*){3}", visit.snippet_output())
@@ -23,21 +26,20 @@ def test_running_again_leaves_other_visitors_their_results():
     assert first.run().text != before == second.run().text
 
 
-def test_a_busy_server_is_admitted(monkeypatch):
-    from floatviz.ui import live
+def test_the_older_cpu_has_no_16_bit_instructions_or_says_that_it_is_this_one():
+    visit = Visit("speed?ops=matmul,square&older=1&device=cpu&open=code")
+    if torch.backends.cpu.get_cpu_capability() == "AVX512":
+        assert "as an older CPU" in visit.text and "no bf16 arithmetic" in visit.text
+        assert "ONEDNN_MAX_CPU_ISA" in visit.app.code[-1].value
+    else:
+        assert "AVX2" in visit.text
 
-    run = live.run
-    for busy, link in ((True, "speed?ops=view&long=1"), (False, "speed?ops=view&cores=1")):
-        monkeypatch.setattr(live, "run", lambda *a, b=busy, **k: run(*a, **k)._replace(busy=b))
-        assert ("The server was busy" in Visit(f"{link}&device=cpu").text) == busy
 
-
-@pytest.mark.skipif(platform.machine() not in ("x86_64", "AMD64"), reason="needs an x86 CPU")
-def test_the_older_cpu_has_no_16_bit_instructions():
-    visit = Visit("speed?ops=matmul&older=1&device=cpu&open=code")
-    assert "when it is held to the AVX2 instructions" in visit.findings[0]
-    assert "no bf16 arithmetic" in visit.text
-    assert "ONEDNN_MAX_CPU_ISA" in visit.app.code[-1].value
+def test_a_cpu_with_nothing_past_avx2_is_not_compared_with_itself(monkeypatch):
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"avx2": True, "avx512_f": False})
+    monkeypatch.setattr(running, "abilities", lambda setup: speed.abilities(setup.kind))
+    visit = Visit("speed?ops=view&older=1&device=cpu")
+    assert "so it is the older CPU" in visit.text and "as an older CPU" not in visit.text
 
 
 def test_bad_parameters_are_named():
@@ -57,7 +59,7 @@ def test_a_lesson_gets_the_parts_it_asks_for_and_no_controls():
 
     app = AppTest.from_function(lesson, default_timeout=120).run()
     drawn = "".join(element.proto.body for element in app.get("html"))
-    assert "At 64×64" in drawn and "only makes a view" not in drawn
+    assert "64×64" in drawn and "only makes a view" not in drawn
     assert not (
         app.exception
         or app.button

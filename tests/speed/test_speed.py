@@ -2,54 +2,53 @@
 
 import csv
 import io
+from itertools import cycle
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from floatviz.device.records import Device
-from floatviz.device.worker import Outcome
-from floatviz.speed.comparison import comparisons, limit, shared_size
-from floatviz.speed.export import as_csv
-from floatviz.speed.records import COPY, OPERATIONS, SAMPLES, Abilities, Batch, Setup
-from floatviz.speed.series import JOB_SECONDS, SIZES, Series, recent
-from floatviz.ui.speed import findings
+from floatviz.device.speed_records import COPY, OPERATIONS, SAMPLES, Abilities, Batch, Setup
+from floatviz.device.speed_series import SIZES, STAGE_SECONDS, Series
+from floatviz.server.recent_speeds import recent
+from floatviz.studies.speed import findings
+from floatviz.studies.speed.comparison import comparisons, limit, shared_size
+from floatviz.studies.speed.export import as_csv
+from floatviz.studies.speed.race import Race
 
 CPU = Setup("cpu", ("fp32", "fp16", "bf16"))
-HAS_BF16 = Abilities({"fp16": [], "bf16": ["AVX512-BF16"]}, True, "torch 2")
+HAS_BF16 = Abilities({"fp16": [], "bf16": ["AVX512-BF16"]}, None, "torch 2")
+DEVICE = Device("cpu", 'A "fast", new CPU', CPU.formats, "2")
 
 
 class Pretend:
     """100 GFLOP/s and 20 GB/s, times `pace`; products take `slowdown` times as long by format."""
 
     def __init__(self, pace=1.0, busy=False, noise=(1.0,), **slowdown):
-        self.pace, self.busy, self.noise, self.slowdown = pace, busy, noise, slowdown
+        self.pace, self.busy, self.noise, self.slowdown = pace, busy, cycle(noise), slowdown
         self.jobs = []
 
-    def seconds(self, step, name):
-        work = OPERATIONS["square" if name == COPY else step.operation]
+    def seconds(self, stage, name):
+        work = OPERATIONS["square" if name == COPY else stage.operation]
         if work.order == 3:
-            return 2 * step.size**3 / 100e9 * self.slowdown.get(name, 1) / self.pace
+            return 2 * stage.size**3 / 100e9 * self.slowdown.get(name, 1) / self.pace
         width = 2 if "16" in name else 4
-        return work.matrices * step.size**2 * width / 20e9 / self.pace or 1e-6
+        return work.matrices * stage.size**2 * width / 20e9 / self.pace or 1e-6
 
-    def __call__(self, step):
-        times = {name: self.seconds(step, name) for name in (*step.formats, COPY)}
-        setup, one_round = 5e-9 * step.size**2, sum(times.values())
-        rounds = min(max(int((step.seconds - setup) / one_round) - 1, 1), SAMPLES)
+    def __call__(self, stage):
+        times = {name: self.seconds(stage, name) for name in (*stage.formats, COPY)}
+        setup, one_round = 5e-9 * stage.size**2, sum(times.values())
+        rounds = min(max(int((stage.seconds - setup) / one_round) - 1, 1), SAMPLES)
         self.jobs.append(setup + (1 + rounds) * one_round)
-        samples = {
-            name: [seconds * self.noise[i % len(self.noise)] for i in range(rounds)]
-            for name, seconds in times.items()
-        }
-        errors = dict.fromkeys(step.formats, 1e-3) if step.size <= 256 else {}
-        return Outcome(Batch(samples, errors, setup, self.jobs[-1], 1), self.busy)
+        noise = [next(self.noise) for _ in range(rounds)]
+        samples = {name: [seconds * each for each in noise] for name, seconds in times.items()}
+        errors = dict.fromkeys(stage.formats, 1e-3) if stage.size <= 256 else {}
+        return Batch(samples, errors, setup, self.jobs[-1], 1, self.busy)
 
     def run(self, *operations, setup=CPU):
-        run = [Series(setup, name) for name in operations or OPERATIONS]
-        for series in run:
-            list(series.steps(self))
-        return run
+        begun = [Series.begin(setup, name) for name in operations or OPERATIONS]
+        return [list(series.slices(self))[-1].so_far for series in begun]
 
 
 @settings(max_examples=40)
@@ -58,7 +57,7 @@ def test_a_run_keeps_to_its_time_on_any_device(pace, fp16, bf16):
     device = Pretend(pace, fp16=fp16, bf16=bf16)
     run = device.run()
     assert sum(device.jobs) < 9
-    assert max(device.jobs) < 1.5 * JOB_SECONDS
+    assert max(device.jobs) < 1.5 * STAGE_SECONDS
     for series in run:
         assert set(comparisons(series, shared_size(series))) == {"fp16", "bf16"}
     assert findings.headline(run) and len(findings.reasons(run, HAS_BF16)) == 4
@@ -118,7 +117,7 @@ def test_the_older_cpu_is_compared_at_one_size():
     assert findings.older_headline(now, older).startswith(
         "At 256×256, bf16 matmul is 4× faster than fp32 on this CPU, and 50× slower than fp32 when"
     )
-    assert findings.older_headline(now, Series(CPU, "matmul")) is None
+    assert findings.older_headline(now, Series.begin(CPU, "matmul")) is None
 
 
 def test_reasons_do_not_credit_instructions_that_did_not_help():
@@ -127,12 +126,27 @@ def test_reasons_do_not_credit_instructions_that_did_not_help():
     assert "(AVX512-BF16), yet matmul reaches 50 GFLOP/s" in bf16
 
 
-def test_two_visitors_share_each_step():
-    series, device = Series(CPU, "sum"), Pretend()
-    # The second visitor finishes the whole series while the first is waiting for a step.
-    list(series.steps(lambda step: (list(series.steps(device)), device(step))[1]))
-    assert [found["fp32"].samples for found in series.timings.values()][:3] == [SAMPLES] * 3
-    assert list(series.timings) == list(SIZES)
+def test_a_series_carries_on_from_any_pause_to_the_same_end():
+    pauses = list(Series.begin(CPU, "sum").slices(Pretend()))
+    assert [pause.done for pause in pauses] == sorted(pause.done for pause in pauses)
+    assert list(pauses[-1].so_far.timings) == list(SIZES) and pauses[-1].done == 1
+    for pause in pauses[:-1]:
+        assert list(pause.so_far.slices(Pretend()))[-1] == pauses[-1]
+
+
+@pytest.mark.parametrize(
+    "noisy", [Pretend(noise=(1, 4, 2, 16, 8), fp16=1 / 18), Pretend(busy=True, fp16=1 / 18)]
+)
+def test_a_noisy_ratio_never_leads_however_large(noisy):
+    (wild,), (steady,) = noisy.run("matmul"), Pretend().run("square")
+    assert comparisons(wild, 64)["fp16"].brief == "too noisy to tell"
+    assert Race(DEVICE, [wild, steady]).finding == Race(DEVICE, [steady]).finding
+    assert "fp16 square is 2× faster" in Race(DEVICE, [steady]).finding
+    assert "×" not in Race(DEVICE, [wild]).finding + Race(DEVICE, [wild], [wild]).finding
+    assert ("too busy" in Race(DEVICE, [wild]).finding) == noisy.busy
+    assert "GFLOP" not in "".join(findings.reasons([wild], HAS_BF16))
+    curve = [comparisons(wild, 64)["fp16"]]
+    assert findings.across_sizes({"fp16": curve}) == "fp16 is too noisy to tell from fp32."
 
 
 def test_a_class_that_asks_again_starts_one_run():
@@ -143,8 +157,7 @@ def test_a_class_that_asks_again_starts_one_run():
 
 
 def test_csv_names_the_device_and_says_when_it_was_busy():
-    device = Device("cpu", 'A "fast", new CPU', CPU.formats, "2")
-    text = as_csv(Pretend(busy=True).run("matmul"), device, HAS_BF16.versions)
+    text = as_csv(Pretend(busy=True).run("matmul"), DEVICE, HAS_BF16.versions)
     row = next(csv.DictReader(io.StringIO(text)))
-    assert (row["device"], row["versions"], row["server_busy"]) == (device.name, "torch 2", "1")
+    assert (row["device"], row["versions"], row["server_busy"]) == (DEVICE.name, "torch 2", "1")
     assert float(row["median_s"]) == pytest.approx(2 * 32**3 / 100e9, rel=1e-3)

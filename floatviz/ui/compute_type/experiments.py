@@ -1,26 +1,22 @@
 """Experiments on the live device: batches, the bias, autocast and the precision flags."""
 
-from typing import Any
-
 from markupsafe import Markup
 
+from floatviz.device import remote
 from floatviz.device.records import Device
 from floatviz.exact.formats import FP32, get_format
 from floatviz.exact.printing import about, percent
 from floatviz.exact.rounding import round_number
 from floatviz.exact.words import listed
 from floatviz.probe.bench import Shape
-from floatviz.probe.comparison import LAYER, LONG_LAYER, Comparison, FlagTrial
+from floatviz.probe.comparison import LAYER, LONG_LAYER, Comparison
+from floatviz.server.jobs import Job
 from floatviz.ui import layout, live, markup
 from floatviz.ui.markup import tag
 
 
-def _run(job: str, *arguments: Any) -> Any:
-    return live.run(f"floatviz.device.compute_type:{job}", *arguments).value
-
-
 def batch(device: Device, format: str) -> None:
-    found: dict[int, Comparison] = _run("batches", device.kind, format)
+    found = live.run(Job.of(remote.compute_type.batches, device.kind, format).shared())
     size, worst = max(found.items(), key=lambda item: item[1].differing)
     if worst.differing:
         sentence = (
@@ -42,7 +38,7 @@ def batch(device: Device, format: str) -> None:
 
 
 def bias(device: Device, format: str) -> None:
-    found: Comparison = _run("fused_bias", device.kind, format)
+    found = live.run(Job.of(remote.compute_type.fused_bias, device.kind, format).shared())
     if found.differing:
         sentence = (
             f"x @ w.T + b differs from linear(x, w, b) in {_share(found)} of the {format} outputs, "
@@ -67,7 +63,7 @@ def bias(device: Device, format: str) -> None:
 def autocast(device: Device, format: str) -> None:
     if get_format(format).width != 16:
         format = "bf16" if "bf16" in device.formats else "fp16"
-    steps = _run("autocast", device.kind, format)
+    steps = live.run(Job.of(remote.compute_type.autocast, device.kind, format).shared())
     wide = list(dict.fromkeys(name for name, found in steps[1:] if found == FP32))
     narrow = list(dict.fromkeys(name for name, found in steps if found != FP32))
     layout.finding(
@@ -82,7 +78,7 @@ def autocast(device: Device, format: str) -> None:
 
 
 def flags(device: Device) -> None:
-    found: list[FlagTrial] = _run("flags", device)
+    found = live.run(Job.of(remote.compute_type.flags, device).shared())
     changing = [trial for trial in found if trial.comparison.differing]
     if changing:
         most = max(

@@ -2,12 +2,14 @@
 
 from typing import NamedTuple
 
-from floatviz.cache import cached
+from floatviz.device import remote
 from floatviz.device.records import Device
 from floatviz.exact.formats import Format, get_format
 from floatviz.exact.modes import Mode
 from floatviz.probe.bench import Shape, Trial
 from floatviz.probe.report import Report, probe
+from floatviz.server.cache import cached
+from floatviz.server.jobs import Job
 from floatviz.ui import live, snippets
 
 SIMULATED_ROWS = 16  # a simulation adds alike at every M and N
@@ -23,8 +25,9 @@ class Live(NamedTuple):
         return live.measured_on(self.device)
 
     def report(self) -> Report:
-        job = "floatviz.device.compute_type:probe_linear"
-        return live.run(job, self.device.kind, self.format, self.shape.checked()).value
+        shape = self.shape.checked()
+        job = Job.of(remote.compute_type.probe_linear, self.device.kind, self.format, shape)
+        return live.run(job.shared())
 
     def snippet(self, trials: tuple[Trial, ...]) -> str:
         dtype = snippets.TORCH_DTYPES.get(self.format, "float32")

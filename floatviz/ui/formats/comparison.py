@@ -6,12 +6,12 @@ from fractions import Fraction
 
 from markupsafe import Markup
 
-from floatviz.cache import cached
 from floatviz.exact.formats import FP16, Format
 from floatviz.exact.printing import about, brief, power
 from floatviz.exact.stored import Stored
 from floatviz.exact.values import floor_log2
 from floatviz.exact.words import listed
+from floatviz.server.cache import cached
 from floatviz.ui import charts, layout, markup, palette, snippets
 from floatviz.ui.markup import tag
 

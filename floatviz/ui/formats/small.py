@@ -2,11 +2,11 @@
 
 from markupsafe import Markup
 
-from floatviz.cache import cached
 from floatviz.exact.errors import InputError
 from floatviz.exact.formats import Format
 from floatviz.exact.printing import brief
 from floatviz.exact.stored import Stored
+from floatviz.server.cache import cached
 from floatviz.ui import charts, layout, markup, palette
 
 MAX_WIDTH = 10

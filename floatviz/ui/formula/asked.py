@@ -3,7 +3,6 @@
 import re
 from typing import Any, NamedTuple
 
-from floatviz.cache import cached
 from floatviz.exact.errors import InputError, quoted
 from floatviz.exact.formats import Format
 from floatviz.exact.formula import evaluate
@@ -11,6 +10,7 @@ from floatviz.exact.formula.program import NAMED_NUMBERS
 from floatviz.exact.formula.syntax import MAX_LENGTH, parse
 from floatviz.exact.formula.trace import Evaluation
 from floatviz.exact.modes import Mode
+from floatviz.server.cache import cached
 from floatviz.ui import address, controls
 
 MAX_VARIABLES_LENGTH = 2 * MAX_LENGTH

@@ -1,12 +1,12 @@
 """`x = f(x)` over and over, beside the path that it should take."""
 
-from floatviz.cache import cached
 from floatviz.exact.formula import repeat
 from floatviz.exact.formula.pacing import MAX_TURNS
 from floatviz.exact.formula.repeats import Repeat
 from floatviz.exact.formula.trace import shown
 from floatviz.exact.printing import exact
 from floatviz.exact.values import from_float
+from floatviz.server.cache import cached
 from floatviz.ui import charts, controls, layout, markup, palette
 from floatviz.ui.formula import runs, snippet
 from floatviz.ui.formula.asked import Asked

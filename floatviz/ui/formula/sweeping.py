@@ -3,13 +3,13 @@
 import math
 from fractions import Fraction
 
-from floatviz.cache import cached
 from floatviz.exact.formula import sweep
 from floatviz.exact.formula.pacing import MAX_TURNS
 from floatviz.exact.formula.program import value_of
 from floatviz.exact.formula.sweeps import Sweep
 from floatviz.exact.formula.trace import share
 from floatviz.exact.printing import about
+from floatviz.server.cache import cached
 from floatviz.ui import charts, controls, layout, palette
 from floatviz.ui.formula import runs, snippet
 from floatviz.ui.formula.asked import Asked

@@ -3,11 +3,11 @@
 from fractions import Fraction
 from typing import NamedTuple
 
-from floatviz.cache import cached
 from floatviz.device.records import Device
 from floatviz.exact.errors import InputError
 from floatviz.exact.parsing import read_number
 from floatviz.exact.values import is_finite
+from floatviz.server.cache import cached
 from floatviz.simulate.layers import DISTRIBUTIONS, MAX_SIDE, Layer, Recipe
 from floatviz.simulate.quantization.schemes import SCHEMES
 from floatviz.ui import address, controls, live

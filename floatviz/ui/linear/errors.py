@@ -10,10 +10,11 @@ from markupsafe import Markup
 from PIL import Image
 
 from floatviz.device.records import Device
+from floatviz.exact import units
 from floatviz.simulate.layer_report import DECADES, LayerRun, bin_centres
 from floatviz.simulate.layers import Recipe
 from floatviz.studies.layer.errors import LayerErrors
-from floatviz.ui import address, charts, layout, live, markup, palette, units
+from floatviz.ui import address, charts, layout, live, markup, palette
 from floatviz.ui.markup import tag
 
 # From no error to an error as large as the output; darker is always worse.
@@ -110,7 +111,7 @@ def _png(heat: np.ndarray) -> str:
     return "data:image/png;base64," + base64.b64encode(file.getvalue()).decode()
 
 
-def causes(study: LayerErrors, device: Device, busy: bool) -> None:
+def causes(study: LayerErrors, device: Device) -> None:
     runs = study.runs
     layout.finding(study.cost_of_accumulating, source=live.measured_on(device))
     names = [cause.value.capitalize() for cause in runs[0].split.causes]
@@ -120,7 +121,7 @@ def causes(study: LayerErrors, device: Device, busy: bool) -> None:
             markup.chip(run.format),
             *(markup.mono(_error(size)) for size in (run.split.total, *run.split.causes.values())),
             *(f"{count:,}" for count in (run.overflowed_operands, run.infinities, run.nans)),
-            units.duration(run.seconds),
+            units.duration(run.seconds) if run.seconds else "server too busy",
             units.size(run.memory),
         ]
         for run in runs
@@ -130,7 +131,7 @@ def causes(study: LayerErrors, device: Device, busy: bool) -> None:
         "Errors are root-mean-square over the finite outputs, as a share of float64's. The "
         "causes add "
         "up cell by cell, and partly cancel. Memory is that of the operands and the output. ",
-        live.BUSY_NOTE * busy,
+        "Time is the quickest of several calls, on one thread if on a CPU.",
     )
 
 

@@ -7,11 +7,13 @@ import numpy as np
 from markupsafe import Markup
 from numpy.typing import NDArray
 
-from floatviz.cache import cached
+from floatviz.device import remote
 from floatviz.device.records import Device
 from floatviz.exact.formats import FP32, Format, get_format
 from floatviz.exact.printing import about, percent
 from floatviz.exact.rounding import round_number
+from floatviz.server.cache import cached
+from floatviz.server.jobs import Job
 from floatviz.simulate import layer_error
 from floatviz.simulate.arrays import Floats
 from floatviz.simulate.gpus import GPUS, nearest_model
@@ -50,10 +52,10 @@ def show(setting: Setting) -> None:
         )
     is_shared = setting.recipe.is_random
     exact, outputs = (_shared_simulation if is_shared else _simulation)(setting, storage)
-    job = "floatviz.device.compute_type:sums_in_fp32"
-    measured = live.run(
-        job, setting.recipe, storage.name, setting.device.kind, shared=is_shared
-    ).value
+    job = Job.of(
+        remote.compute_type.sums_in_fp32, setting.recipe, storage.name, setting.device.kind
+    )
+    measured = live.run(job.shared() if is_shared else job)
 
     gpus = [name for name in outputs if name in GPUS]
     with np.errstate(all="ignore"):

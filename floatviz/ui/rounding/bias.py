@@ -3,7 +3,6 @@
 from fractions import Fraction
 from typing import NamedTuple
 
-from floatviz.cache import cached
 from floatviz.exact import printing
 from floatviz.exact.errors import InputError
 from floatviz.exact.formats import Format
@@ -12,6 +11,7 @@ from floatviz.exact.parsing import read_number
 from floatviz.exact.rounding import Rounded, round_value
 from floatviz.exact.stored import Stored
 from floatviz.exact.values import OffScale, is_finite
+from floatviz.server.cache import cached
 from floatviz.ui import charts, controls, layout, palette
 
 MAX_END_BITS = 2_000

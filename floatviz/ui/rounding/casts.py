@@ -5,10 +5,12 @@ from fractions import Fraction
 
 from markupsafe import Markup
 
+from floatviz.device import remote
 from floatviz.exact import printing
 from floatviz.exact.formats import FP32, FP64, Format
 from floatviz.exact.rounding import Rounded, round_number
 from floatviz.exact.stored import decode
+from floatviz.server.jobs import Job
 from floatviz.ui import layout, markup, reading, snippets
 from floatviz.ui.markup import tag
 
@@ -79,7 +81,7 @@ def in_torch(direct: Rounded) -> None:
         return
     as_float64 = round_number(direct.exact, FP64)
     dtype = snippets.TORCH_DTYPES[format.name]
-    device, codes = live.run("floatviz.device.casts:cast", as_float64.code, dtype).value
+    device, codes = live.run(Job.of(remote.casts.cast, as_float64.code, dtype).shared())
     nearest = round_number(direct.exact, format)
     results = {start: decode(code, format) for start, code in codes.items()}
     differing = [start for start, result in results.items() if result.decimal != nearest.decimal]

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 
 from markupsafe import Markup
 
+from floatviz.device.speed_records import BASELINE, OPERATIONS
+from floatviz.device.speed_series import Series, Timing
 from floatviz.exact.printing import about
-from floatviz.speed.comparison import Comparison, comparisons, shared_size
-from floatviz.speed.records import BASELINE, OPERATIONS
-from floatviz.speed.series import Series, Timing
+from floatviz.exact.units import duration
+from floatviz.studies.speed.comparison import Comparison, clear, comparisons, shared_size
 from floatviz.ui import markup, palette
 from floatviz.ui.markup import tag
-from floatviz.ui.units import duration
 
 _LEAST_REACH = 8  # the factor that fills a bar, unless one is larger
 
@@ -25,7 +25,7 @@ def table(now: Sequence[Series], older: Sequence[Series], at_most: int | None) -
         for group, size in zip(groups, sizes, strict=True)
         for series in group
     ]
-    reach = max([_LEAST_REACH, *(c.factor for _, _, row in found for c in row.values())])
+    reach = max([_LEAST_REACH, *(c.factor for _, _, row in found for c in clear(row.values()))])
     rows = [
         tag(
             "tr.older" if series.setup.older else "tr",
@@ -77,7 +77,7 @@ def _baseline(series: Series, size: int | None) -> list[Markup]:
 
 def _bar(series: Series, comparison: Comparison, reach: float) -> Markup:
     timing = comparison.timing
-    length = math.log(comparison.factor) / math.log(reach)
+    length = math.log(comparison.factor) / math.log(reach) if clear([comparison]) else 0
     return tag(
         f"div.bar.{comparison.verdict}.{'right' if comparison.speedup >= 1 else 'left'}",
         tag("i"),

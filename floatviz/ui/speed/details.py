@@ -2,35 +2,36 @@
 
 from functools import partial
 
+from floatviz.device.speed_records import BASELINE, COPY, OPERATIONS
+from floatviz.device.speed_series import Series
 from floatviz.exact.errors import InputError
 from floatviz.exact.printing import about
-from floatviz.speed.comparison import comparisons, limit, shared_size
-from floatviz.speed.export import as_csv
-from floatviz.speed.records import BASELINE, COPY, OPERATIONS
-from floatviz.speed.series import Series
+from floatviz.studies.speed import findings
+from floatviz.studies.speed.comparison import comparisons, limit, shared_size
+from floatviz.studies.speed.export import as_csv
+from floatviz.studies.speed.race import Race
 from floatviz.ui import charts, controls, downloads, layout, live, markup, palette, snippets
 from floatviz.ui.markup import tag
-from floatviz.ui.speed import findings
 from floatviz.ui.speed.bars import with_spread
-from floatviz.ui.speed.running import Run, abilities
+from floatviz.ui.speed.running import abilities
 
 
-def why(run: Run) -> None:
-    said = findings.reasons(run.shown, abilities(run.shown[0].setup))
+def why(race: Race) -> None:
+    said = findings.reasons(race.shown, abilities(race.shown[0].setup))
     markup.show(
-        tag("p.note", "Held to AVX2, as an older CPU:") if run.older else None,
+        tag("p.note", "Held to AVX2, as an older CPU:") if race.older else None,
         tag("ul.speed-reasons", [tag("li", sentence) for sentence in said]),
     )
 
 
-def _timed(run: Run) -> dict[str, Series]:
-    if timed := {series.operation: series for series in run.shown if series.timings}:
+def _timed(race: Race) -> dict[str, Series]:
+    if timed := {series.operation: series for series in race.shown if series.timings}:
         return timed
     raise InputError("Nothing has been timed yet.")
 
 
-def by_size(run: Run) -> None:
-    timed = _timed(run)
+def by_size(race: Race) -> None:
+    timed = _timed(race)
     labels = {name: OPERATIONS[name].label for name in timed}
     series = timed[controls.choice("op", "Operation", next(iter(timed)), labels, buttons=True)]
     rows = {size: comparisons(series, size) for size in series.timings}
@@ -38,7 +39,7 @@ def by_size(run: Run) -> None:
         format: [row[format] for row in rows.values() if format in row]
         for format in rows[min(rows)]
     }
-    layout.finding(findings.across_sizes(curves), source=live.measured_on(run.device))
+    layout.finding(findings.across_sizes(curves), source=live.measured_on(race.device))
     traces = [
         charts.line(list(rows), [1] * len(rows), BASELINE, hoverinfo="skip"),
         *(
@@ -48,8 +49,8 @@ def by_size(run: Run) -> None:
                 format,
                 mode="lines+markers",
                 error_y={
-                    "array": [c.baseline.high / c.timing.low - c.speedup for c in curve],
-                    "arrayminus": [c.speedup - c.baseline.low / c.timing.high for c in curve],
+                    "array": [c.speedup_range[1] - c.speedup for c in curve],
+                    "arrayminus": [c.speedup - c.speedup_range[0] for c in curve],
                     "color": palette.style(format).colour,
                 },
                 text=[f"{c.brief}, {with_spread(c.timing)}" for c in curve],
@@ -74,9 +75,9 @@ def by_size(run: Run) -> None:
     layout.note("Small matrices stay in the cache. A line ends where a run would take too long.")
 
 
-def rates(run: Run) -> None:
+def rates(race: Race) -> None:
     rows = []
-    for series in _timed(run).values():
+    for series in _timed(race).values():
         found = series.timings[shared_size(series) or 0]
         rows += [
             (
@@ -95,17 +96,17 @@ def rates(run: Run) -> None:
     markup.show(markup.table("Rates and limits", head, rows))
 
 
-def download(run: Run) -> None:
-    if any(series.timings for series in run.all):
-        versions = abilities(run.now[0].setup).versions
-        csv = partial(as_csv, run.all, run.device, versions)
+def download(race: Race) -> None:
+    if any(series.timings for series in race.all):
+        versions = abilities(race.now[0].setup).versions
+        csv = partial(as_csv, race.all, race.device, versions)
         markup.show(downloads.link("Every timing as CSV", "floatviz-speed.csv", csv))
 
 
-def snippet(run: Run) -> str:
-    series = next(iter(_timed(run).values()))
+def snippet(race: Race) -> str:
+    series = next(iter(_timed(race).values()))
     setup, code = series.setup, OPERATIONS[series.operation].code
-    size = shared_size(series, at_most=run.at_most)
+    size = shared_size(series, at_most=race.at_most)
     dtypes = [f"torch.{snippets.TORCH_DTYPES[f]}" for f in setup.formats if f != "tf32"]
     capping = (
         f"import os\n\nos.environ.update({dict(setup.environment)})  # before torch loads\n"

@@ -1,70 +1,59 @@
-"""Showing the server's latest run, and taking its remaining steps as the results come in."""
+"""Showing the server's latest run, and drawing it again as each result comes in."""
 
 import time
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import streamlit as st
 from markupsafe import Markup
 
-from floatviz.device.records import Device
-from floatviz.device.worker import Outcome
-from floatviz.speed.records import BASELINE, OPERATIONS, Abilities, Setup, Step
-from floatviz.speed.series import Series, recent
+from floatviz.device import remote
+from floatviz.device.records import Progress
+from floatviz.device.speed_records import OPERATIONS, Abilities, Setup
+from floatviz.device.speed_series import Series
+from floatviz.exact.words import counted
+from floatviz.server.jobs import Job
+from floatviz.server.recent_speeds import recent
+from floatviz.studies.speed.race import Race
 from floatviz.ui import address, layout, live, markup
 from floatviz.ui.markup import tag
-from floatviz.ui.speed import bars, findings
-
-
-class Run(NamedTuple):
-    device: Device
-    now: list[Series]
-    older: list[Series]  # empty unless it was asked for
-    at_most: int | None  # the size to compare at, if not the largest
-
-    @property
-    def all(self) -> list[Series]:
-        """In the order of timing, which brings each comparison out as early as it can be."""
-        return [s for place, now in enumerate(self.now) for s in (now, *self.older[place:][:1])]
-
-    @property
-    def shown(self) -> list[Series]:
-        """The ones that the parts below the lead explain."""
-        return self.older or self.now
-
-    @property
-    def finished(self) -> bool:
-        return not any(series.next for series in self.all)
+from floatviz.ui.speed import bars
 
 
 def abilities(setup: Setup) -> Abilities:
-    job = "floatviz.device.speed:abilities"
-    return live.run(job, setup.kind, environment=setup.environment, doing="Starting torch").value
+    job = Job.of(remote.speed.abilities, setup.kind).under(setup.environment)
+    return live.run(job.shared(), "Starting torch")
+
+
+def _kept() -> dict[tuple[Setup, str], Series]:
+    """A visitor keeps the series first seen, so that another's new run does not replace it."""
+    return st.session_state.setdefault("speed-series", {})
 
 
 def latest(setup: Setup, operations: Sequence[str]) -> list[Series]:
-    """A visitor keeps the series first seen, so that another's new run does not replace it."""
-    kept: dict[tuple[Setup, str], Series] = st.session_state.setdefault("speed-series", {})
-    return [kept.setdefault((setup, name), recent(setup, name)) for name in operations]
+    return [_kept().setdefault((setup, name), recent(setup, name)) for name in operations]
 
 
-def _start_again(run: Run) -> None:
-    for series in run.all:
+def _start_again(race: Race) -> None:
+    for series in race.all:
         key = series.setup, series.operation
-        st.session_state["speed-series"][key] = recent(*key, newer_than=series)
+        _kept()[key] = recent(*key, newer_than=series)
 
 
-def _stop(run: Run | None) -> None:
-    st.session_state["speed-stopped"] = run and run.all
+def _names(race: Race) -> list[str]:
+    return [series.name for series in race.all]
 
 
-def is_under_way(run: Run) -> bool:
-    stopped = st.session_state.get("speed-stopped") == run.all and not address.current().embedded
-    return not (run.finished or stopped)
+def _stop(names: list[str]) -> None:
+    st.session_state["speed-stopped"] = names
 
 
-def follow(run: Run) -> None:
-    """Draw the lead, and again after each step. Any click interrupts this, Stop's included."""
+def is_under_way(race: Race) -> bool:
+    is_stopped = st.session_state.get("speed-stopped") == _names(race)
+    return not race.is_finished and (address.current().embedded or not is_stopped)
+
+
+def follow(race: Race) -> None:
+    """Draw the lead until the race ends. Any click interrupts this, Stop's included."""
     finding = st.empty()
     with st.container(horizontal=True, vertical_alignment="center", wrap=False):
         button, status = st.empty(), st.empty()
@@ -73,74 +62,64 @@ def follow(run: Run) -> None:
 
     def draw(under_way: bool) -> None:
         if layout.shows("lead"):
-            finding.html(_finding(run, under_way))
-            picture.html(tag("div.speed", bars.table(run.now, run.older, run.at_most)))
-        status.html(_progress(run) if under_way else _provenance(run))
+            finding.html(_finding(race, under_way))
+            picture.html(tag("div.speed", bars.table(race.now, race.older, race.at_most)))
+        status.html(_progress(race) if under_way else _provenance(race))
 
-    def take(step: Step) -> Outcome:
-        with waiting.container():
-            # The ticket keeps one timing from ever standing in for another.
-            return live.run(
-                "floatviz.device.speed:take",
-                step,
-                environment=step.setup.environment,
-                interactive=False,
-                doing="Timing",
-            )
+    def keep(series: Series) -> None:
+        nonlocal race
+        _kept()[series.setup, series.operation] = series
+        race = race.updated(series)
 
-    if is_under_way(run):
+    def show(progress: Progress[Series]) -> None:
+        keep(progress.so_far)
+        draw(under_way=True)
+
+    if is_under_way(race):
         if with_buttons:
-            button.button("Stop", icon=":material/stop:", on_click=_stop, args=(run,))
-        draw(True)
-        for series in run.all:
-            for _ in series.steps(take):
-                draw(True)
-    draw(False)
-    if with_buttons and run.finished:
+            button.button("Stop", icon=":material/stop:", on_click=_stop, args=(_names(race),))
+        for series in [series for series in race.all if series.next]:
+            draw(under_way=True)
+            job = Job.in_slices(remote.speed.finish, series).under(series.setup.environment)
+            with waiting.container():
+                keep(live.run(job.shared(series.name), "Timing", show))
+    draw(under_way=False)
+    if with_buttons and race.is_finished:
         button.button(
             "Run again",
             key="speed-again",
             icon=":material/replay:",
             on_click=_start_again,
-            args=(run,),
+            args=(race,),
         )
     elif with_buttons:
-        button.button("Carry on", icon=":material/play_arrow:", on_click=_stop, args=(None,))
+        button.button("Carry on", icon=":material/play_arrow:", on_click=_stop, args=([],))
 
 
-def _finding(run: Run, under_way: bool) -> Markup:
-    sentence = (
-        findings.older_headline(run.now[0], run.older[0], run.at_most)
-        if run.older
-        else findings.headline(run.now, run.at_most)
-    )
-    if sentence:
-        return layout.finding_html(sentence, source=live.measured_on(run.device))
-    words = "Timing on the device…" if under_way else "Too little was timed to compare."
-    return tag("p.finding", words)
+def _finding(race: Race, under_way: bool) -> Markup:
+    if race.headline:
+        return layout.finding_html(race.headline, source=live.measured_on(race.device))
+    return tag("p.finding", "Timing on the device…" if under_way else race.finding)
 
 
-def _progress(run: Run) -> Markup:
-    done = sum(series.progress for series in run.all) / len(run.all)
-    step = next(filter(None, (series.next for series in run.all)), None)
-    doing = step and (
-        f" Timing {OPERATIONS[step.operation].label} at {step.size}×{step.size}"
-        + " as an older CPU" * step.setup.older
-    )
-    return markup.progress(doing or None, done)
+def _progress(race: Race) -> Markup:
+    done = sum(series.progress for series in race.all) / len(race.all)
+    stage = next((series.next for series in race.all if series.next), None)
+    if stage is None:
+        return markup.progress(None, done)
+    doing = f"Timing {OPERATIONS[stage.operation].label} at {stage.size}×{stage.size}"
+    return markup.progress(f"{doing} as an older CPU" if stage.setup.older else doing, done)
 
 
-def _provenance(run: Run) -> Markup:
-    minutes = int(time.time() - min(series.started for series in run.all)) // 60
-    age = f"{minutes} minute{'s' * (minutes > 1)} ago" if minutes else "just now"
-    threads = run.now[0].threads
-    busy = [found[BASELINE].busy for series in run.all for found in series.timings.values()]
-    warning = f"The server was busy during {sum(busy)} of {len(busy)} timings."
+def _provenance(race: Race) -> Markup:
+    minutes = int(time.time() - min(series.started for series in race.all)) // 60
+    age = f"{counted(minutes, 'minute')} ago" if minutes else "just now"
+    threads = race.now[0].threads
+    warning = "Timings that the server's other work disturbed are not compared."
     return tag(
         "p.note",
-        "Stopped early. " * (not run.finished),
+        None if race.is_finished else "Stopped early. ",
         f"Timed on this server {age}",
-        f", on {threads} thread{'s' * (threads > 1)}" if threads else None,
-        ". ",
-        tag("span.warn", warning) if any(busy) else None,
+        f", on {counted(threads, 'thread')}. " if threads else ". ",
+        tag("span.warn", warning) if race.is_disturbed else None,
     )

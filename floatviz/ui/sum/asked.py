@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import streamlit as st
 
-from floatviz.cache import cached
 from floatviz.exact.errors import InputError
 from floatviz.exact.parsing import read_number
 from floatviz.inputs.pasted import read_pasted
+from floatviz.server.cache import cached
 from floatviz.simulate.sums import Total
 from floatviz.simulate.sums.method import Method
 from floatviz.simulate.sums.terms import Generated, Terms, listed

@@ -7,11 +7,13 @@ from fractions import Fraction
 
 from markupsafe import Markup
 
-from floatviz.cache import cached
+from floatviz.device import remote
 from floatviz.exact.printing import about, brief, exact, percent
 from floatviz.exact.rounding import Rounded, round_number
 from floatviz.exact.values import is_finite
 from floatviz.exact.words import listed
+from floatviz.server.cache import cached
+from floatviz.server.jobs import Job
 from floatviz.simulate.sums import Total
 from floatviz.simulate.sums.remedies import Remedy, remedies
 from floatviz.simulate.sums.terms import GROUP, Listed, is_dot
@@ -87,14 +89,14 @@ def show_libraries(asked: Asked) -> None:
     if storage.name not in snippets.NUMPY_DTYPES:
         layout.note(f"Neither numpy nor torch has a dtype to sum {storage} in.")
         return
-    device, sums = live.run(
-        "floatviz.device.sums:library_sums",
+    job = Job.of(
+        remote.sums.library_sums,
         replace(terms),  # without what it has remembered, so that equal sums share a job
         total.start,
         storage.name,
         snippets.NUMPY_DTYPES[storage.name].partition(".")[2],
-        doing="Summing in numpy and torch",
-    ).value
+    )
+    device, sums = live.run(job.shared(), "Summing in numpy and torch")
     clauses, rows = [], []
     for label, value in sums.items():
         name, version = label.split()

@@ -5,9 +5,9 @@ from typing import Any
 
 from markupsafe import Markup
 
-from floatviz.cache import cached
 from floatviz.exact.printing import about, brief
 from floatviz.exact.values import Value
+from floatviz.server.cache import cached
 from floatviz.simulate.sums import Total
 from floatviz.simulate.sums.truth import difference
 from floatviz.ui import charts, layout, markup, palette, reading

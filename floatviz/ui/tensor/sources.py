@@ -14,10 +14,10 @@ from typing import Any, TypeVar, TypeVarTuple
 
 import cachetools
 
-from floatviz.cache import cached
 from floatviz.inputs.checkpoint import open_checkpoint
 from floatviz.inputs.examples import example
 from floatviz.inputs.tensors import MAX_UPLOADED_TENSORS, Tensor
+from floatviz.server.cache import cached
 from floatviz.simulate.arrays import Floats
 from floatviz.simulate.casts import Profile, profile
 

@@ -1,4 +1,4 @@
-from floatviz import cache
+from floatviz.server import cache
 
 
 def test_long_arguments_count_against_the_budget_and_push_old_results_out():

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 
 from floatviz.device.records import Device
-from floatviz.speed.records import COPY
-from floatviz.speed.series import Series
+from floatviz.device.speed_records import COPY
+from floatviz.device.speed_series import Series
 
 
 def as_csv(run: Sequence[Series], device: Device, versions: str) -> str:
@@ -25,7 +25,7 @@ def as_csv(run: Sequence[Series], device: Device, versions: str) -> str:
             "gflop_per_s": f"{timing.gigaflops:.4g}",
             "copy_gb_per_s": f"{found[COPY].gigabytes_per_second:.4g}",
             "relative_error": "" if timing.error is None else f"{timing.error:.3g}",
-            "server_busy": int(timing.busy),
+            "server_busy": int(timing.is_disturbed),
             "device": device.name,
             "threads": series.threads,
             "held_to_avx2": int(series.setup.older),

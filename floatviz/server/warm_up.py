@@ -5,13 +5,15 @@ import gc
 import numpy as np
 
 import floatviz as fv
-from floatviz.device.worker import Job, worker
+from floatviz.device import remote
+from floatviz.server.jobs import Job
+from floatviz.server.queue import queue
 from floatviz.simulate.layers import Recipe
 
 
 def run() -> None:
     layer = Recipe(2, 2, 2, True, "normal", 1, 0)
-    worker.submit(Job("floatviz.device.linear:run", (layer, ("fp32", "fp16", "bf16"), "cpu")), "")
+    queue.submit(Job.of(remote.linear.run, layer, ("fp32", "fp16", "bf16"), "cpu"), "warm-up")
     values = np.ones((2, 32), np.float32)
     for order in ("sequential", "pairwise", "blocked", "kahan", "sorted"):
         _ = fv.accumulate([3] * 100, "fp16", order=order).trace

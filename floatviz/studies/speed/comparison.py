@@ -1,13 +1,24 @@
 """Each format against fp32, and what limits an operation, judged from the timings alone."""
 
+from collections.abc import Iterable
+from enum import StrEnum
 from typing import Literal, NamedTuple
 
+from floatviz.device.speed_records import BASELINE, COPY, OPERATIONS
+from floatviz.device.speed_series import Series, Timing
 from floatviz.exact.printing import about
-from floatviz.speed.records import BASELINE, COPY, OPERATIONS
-from floatviz.speed.series import Series, Timing
 
 _CLEAR_RATIO = 1.15
+_MOST_SPREAD = 2.0  # from the least speed-up that the quartiles allow, to the greatest
 _MEMORY_SHARE = 0.5  # of a plain copy's bytes a second
+
+
+class Limit(StrEnum):
+    CALL = "the call itself"
+    MEMORY = "memory"
+    ACCESS = "scattered access"
+    ARITHMETIC = "arithmetic"
+    CONVERSION = "arithmetic or conversion"
 
 
 class Comparison(NamedTuple):
@@ -19,14 +30,21 @@ class Comparison(NamedTuple):
         return self.baseline.median / self.timing.median
 
     @property
+    def speedup_range(self) -> tuple[float, float]:
+        return self.baseline.low / self.timing.high, self.baseline.high / self.timing.low
+
+    @property
     def factor(self) -> float:
         return max(self.speedup, 1 / self.speedup)
 
     @property
     def verdict(self) -> Literal["faster", "slower", "level", "unclear"]:
+        least, greatest = self.speedup_range
+        if self.timing.is_disturbed or greatest > _MOST_SPREAD * least:
+            return "unclear"
         if self.factor < _CLEAR_RATIO:
             return "level"
-        if self.timing.low <= self.baseline.high and self.baseline.low <= self.timing.high:
+        if least <= 1 <= greatest:
             return "unclear"
         return "faster" if self.speedup > 1 else "slower"
 
@@ -61,13 +79,18 @@ def comparisons(series: Series, size: int | None) -> dict[str, Comparison]:
     }
 
 
-def limit(timing: Timing, copy: Timing) -> str:
+def clear(found: Iterable[Comparison]) -> list[Comparison]:
+    """Those whose ratio can be told from the noise. A finding speaks of no others."""
+    return [comparison for comparison in found if comparison.verdict != "unclear"]
+
+
+def limit(timing: Timing, copy: Timing) -> Limit:
     """What sets an operation's pace, judged against a plain copy of the same size."""
     work = OPERATIONS[timing.operation]
     if not work.matrices:
-        return "the call itself"
+        return Limit.CALL
     if timing.gigabytes_per_second >= _MEMORY_SHARE * copy.gigabytes_per_second:
-        return "memory"
+        return Limit.MEMORY
     if not work.flops:
-        return "scattered access"
-    return "arithmetic or conversion" if timing.format.endswith("16") else "arithmetic"
+        return Limit.ACCESS
+    return Limit.CONVERSION if timing.format.endswith("16") else Limit.ARITHMETIC

@@ -2,27 +2,35 @@
 
 from collections.abc import Mapping, Sequence
 
+from floatviz.device.speed_records import BASELINE, COPY, OPERATIONS, Abilities
+from floatviz.device.speed_series import Series
 from floatviz.exact.printing import about
+from floatviz.exact.units import duration
 from floatviz.exact.words import listed
-from floatviz.speed.comparison import Comparison, comparisons, limit, shared_size
-from floatviz.speed.records import BASELINE, COPY, OPERATIONS, Abilities
-from floatviz.speed.series import Series
-from floatviz.ui.units import duration
+from floatviz.studies.speed.comparison import (
+    Comparison,
+    Limit,
+    clear,
+    comparisons,
+    limit,
+    shared_size,
+)
 
 
 def headline(run: Sequence[Series], at_most: int | None = None) -> str | None:
-    """The first operation in every format, and then what most goes against it."""
-    rows = [comparisons(series, shared_size(series, at_most=at_most)) for series in run]
+    """The first operation with clear timings, and then what most goes against it."""
+    rows = [clear(comparisons(each, shared_size(each, at_most=at_most)).values()) for each in run]
     if not (rows := [row for row in rows if row]):
         return None
-    ranked = sorted(rows[0].values(), key=lambda c: -c.speedup)
+    ranked = sorted(rows[0], key=lambda c: -c.speedup)
     slowest = ranked[-1]
     clauses = [f"{_subject(c)} is {c.against_baseline}" for c in ranked]
     sentence = f"At {_side(slowest)}, {listed(clauses)}"
     contrary = [
         other
         for row in rows[1:]
-        if (other := row.get(slowest.timing.format))
+        for other in row
+        if other.timing.format == slowest.timing.format
         and {other.verdict, slowest.verdict} == {"faster", "slower"}
     ]
     if contrary:
@@ -35,14 +43,15 @@ def older_headline(now: Series, older: Series, at_most: int | None = None) -> st
     """The format whose standing against fp32 changes most when the CPU is held to AVX2."""
     size = shared_size(now, older, at_most=at_most)
     before, after = comparisons(now, size), comparisons(older, size)
-    if not before or not after:
+    formats = [f for f in before if f in after and len(clear([before[f], after[f]])) == 2]
+    if not formats:
         return None
 
     def change(format: str) -> float:
         ratio = before[format].speedup / after[format].speedup
         return max(ratio, 1 / ratio)
 
-    format = max(before, key=change)
+    format = max(formats, key=change)
     return (
         f"At {_side(before[format])}, {_subject(before[format])} is "
         f"{before[format].against_baseline} on this CPU, and {after[format].against_baseline} "
@@ -53,10 +62,14 @@ def older_headline(now: Series, older: Series, at_most: int | None = None) -> st
 def across_sizes(curves: Mapping[str, Sequence[Comparison]]) -> str:
     """Each format at its worst size and at its best."""
     clauses = []
-    for curve in curves.values():
+    for format, timed in curves.items():
+        if not (curve := clear(timed)):
+            clauses.append(f"{format} is too noisy to tell from {BASELINE}")
+            continue
+        sizes = "every size timed" if len(curve) == len(timed) else "every size with a clear timing"
         worst, best = (pick(curve, key=lambda c: c.speedup) for pick in (min, max))
         clauses.append(
-            f"{_subject(best)} is {best.against_baseline} at every size timed"
+            f"{_subject(best)} is {best.against_baseline} at {sizes}"
             if all(other.brief == best.brief for other in curve)
             else f"{_subject(best)} ranges from {worst.brief} at {_side(worst)} "
             f"to {best.brief} at {_side(best)}"
@@ -72,9 +85,14 @@ def reasons(run: Sequence[Series], abilities: Abilities) -> list[str]:
     said = [
         _products([row[format] for row in products], names)
         for format, names in (abilities.instructions or {}).items()
-        if products and format in products[0]
+        if products and all(format in row for row in products)
     ]
-    if streams := [series for name, (series, _) in rows.items() if OPERATIONS[name].order == 2]:
+    streams = [
+        series
+        for name, (series, row) in rows.items()
+        if OPERATIONS[name].order == 2 and clear(row.values())
+    ]
+    if streams:
         said.append(_memory(streams))
     if "view" in rows:
         times = [found[BASELINE] for found in rows["view"][0].timings.values()]
@@ -88,6 +106,12 @@ def reasons(run: Sequence[Series], abilities: Abilities) -> list[str]:
 
 def _products(found: Sequence[Comparison], instructions: Sequence[str]) -> str:
     format = found[0].timing.format
+    if instructions:
+        hardware = f"torch has {format} instructions here ({', '.join(instructions)})"
+    else:
+        hardware = f"torch has no {format} arithmetic here and must convert every number first"
+    if not (found := clear(found)):
+        return f"{hardware}."
     rates = listed(
         [
             f"{c.timing.operation} reaches {about(c.timing.gigaflops)} GFLOP/s against "
@@ -98,12 +122,9 @@ def _products(found: Sequence[Comparison], instructions: Sequence[str]) -> str:
     verdicts = {c.verdict for c in found}
     if instructions:
         joint = "and" if "faster" in verdicts else "yet"
-        return f"torch has {format} instructions here ({', '.join(instructions)}), {joint} {rates}."
-    joint = "so" if verdicts == {"slower"} else "yet"
-    return (
-        f"torch has no {format} arithmetic here and must convert every number first, "
-        f"{joint} {rates}."
-    )
+    else:
+        joint = "so" if verdicts == {"slower"} else "yet"
+    return f"{hardware}, {joint} {rates}."
 
 
 def _memory(streams: Sequence[Series]) -> str:
@@ -111,7 +132,7 @@ def _memory(streams: Sequence[Series]) -> str:
     for series in streams:
         found = series.timings[shared_size(series) or 0]
         copies.append(found[COPY])
-        formats = [f for f in found if f != COPY and limit(found[f], found[COPY]) == "memory"]
+        formats = [f for f in found if f != COPY and limit(found[f], found[COPY]) is Limit.MEMORY]
         if formats:
             bound.append(f"{OPERATIONS[series.operation].label} ({', '.join(formats)})")
     copy = max(copies, key=lambda timing: timing.size)

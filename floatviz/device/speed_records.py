@@ -49,28 +49,28 @@ class Setup(NamedTuple):
         return OLDER_CPU if self.older else ()
 
 
-class Step(NamedTuple):
-    """One job: an operation at one size, in formats that take turns."""
+class Stage(NamedTuple):
+    """One slice of a series: an operation at one size, in formats that take turns."""
 
     setup: Setup
     operation: str
     size: int
     formats: tuple[str, ...]
     seconds: float  # no new round starts that would end later than this
-    ticket: tuple[str, int]  # visitors who hold the same one share the job
 
 
 class Batch(NamedTuple):
-    """What a step found."""
+    """What a stage found."""
 
     samples: dict[str, list[float]]  # seconds a call, for each format and for COPY
     errors: dict[str, float]
     setup_seconds: float
     seconds: float
     threads: int | None  # None on a GPU
+    is_disturbed: bool  # timed by the wall clock, while other work wanted the same cores
 
 
 class Abilities(NamedTuple):
     instructions: dict[str, list[str]] | None  # for each 16-bit format; None if it cannot be told
-    can_be_older: bool
+    why_not_older: str | None  # None if holding it to AVX2 would take something away
     versions: str

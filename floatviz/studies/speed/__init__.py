@@ -1,0 +1,1 @@
+"""Whether fewer bits are faster on a device, judged from its timings."""
