@@ -7,7 +7,10 @@ Blocks and kept bits are from Khattak and Mikaitis, "Accurate Models of NVIDIA T
 from dataclasses import dataclass
 
 from floatviz.exact.errors import InputError, quoted
-from floatviz.exact.formats import FP16, FP32, Format
+from floatviz.exact.formats import FORMATS, FP16, FP32, Format
+from floatviz.exact.words import listed
+
+_FP8 = ("e4m3fn", "e5m2")
 
 
 @dataclass(frozen=True)
@@ -17,6 +20,7 @@ class Core:
     block: int  # products added at once
     kept_bits: int  # of each term, below the leading bit of the largest
     widens: bool = False  # to fp16; two blocks are then summed apart, and added to nearest even
+    interleaves: bool = False  # those two blocks take turns, two products at a time
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,31 +28,35 @@ class Gpu:
     name: str
     cores: dict[str, Core]  # by the name of the inputs' format
     capability: tuple[int, int]  # CUDA's compute capability
+    fp8_into_fp16: Core | None = None  # if an fp16 accumulator has a rule of its own
 
     def lowest_exponent(self, accumulator: Format) -> int:
         """Terms are aligned to no lower exponent, however small they all are."""
-        return (4 if accumulator is FP16 else -108) - self.cores["fp16"].kept_bits
+        return (4 if accumulator == FP16 else -108) - self.cores["fp16"].kept_bits
 
     def core(self, storage: Format, accumulator: Format = FP32) -> Core:
-        if storage.name not in self.cores:
+        if storage.name not in self.cores or storage != FORMATS[storage.name]:
             raise InputError(
                 f"The tensor cores of {self.name} take {', '.join(self.cores)}, not {storage}."
             )
-        core = self.cores[storage.name]
-        sums_in_fp16 = FP16.holds(storage) and not core.widens
-        if accumulator is not FP32 and not (accumulator is FP16 and sums_in_fp16):
+        accumulators = [FP32, FP16] if FP16.holds(storage) else [FP32]
+        if accumulator not in accumulators:
             raise InputError(
                 f"The tensor cores of {self.name} add {storage} products in "
-                f"{'fp32 or fp16' if sums_in_fp16 else 'fp32'}, not {accumulator}."
+                f"{listed(accumulators, 'or')}, not {accumulator}."
             )
-        return core
+        if storage.name in _FP8 and accumulator == FP16 and self.fp8_into_fp16:
+            return self.fp8_into_fp16
+        return self.cores[storage.name]
 
 
 def _cores(half: Core, tf32: Core, fp8: Core | None = None) -> dict[str, Core]:
-    return {"fp16": half, "bf16": half, "tf32": tf32} | (
-        {"e4m3fn": fp8, "e5m2": fp8} if fp8 else {}
-    )
+    cores = {"fp16": half, "bf16": half, "tf32": tf32}
+    return cores | dict.fromkeys(_FP8, fp8) if fp8 else cores
 
+
+_WIDENED = Core(16, 25, widens=True)
+_INTERLEAVED = Core(16, 25, widens=True, interleaves=True)
 
 GPUS = {
     gpu.name: gpu
@@ -56,8 +64,8 @@ GPUS = {
         Gpu("v100", {"fp16": Core(4, 23)}, (7, 0)),
         Gpu("a100", _cores(Core(8, 24), Core(4, 24)), (8, 0)),
         Gpu("ada", _cores(Core(8, 24), Core(4, 24), Core(16, 13)), (8, 9)),
-        Gpu("h100", _cores(Core(16, 25), Core(8, 25), Core(32, 13)), (9, 0)),
-        Gpu("b200", _cores(Core(16, 25), Core(8, 25), Core(16, 25, widens=True)), (10, 0)),
+        Gpu("h100", _cores(Core(16, 25), Core(8, 25), Core(32, 13)), (9, 0), _INTERLEAVED),
+        Gpu("b200", _cores(Core(16, 25), Core(8, 25), _WIDENED), (10, 0), _INTERLEAVED),
     )
 }
 

@@ -22,6 +22,7 @@ from floatviz.exact.formats import FP16, FP32, Format
 from floatviz.simulate.arrays import Floats
 from floatviz.simulate.gpus import Gpu
 from floatviz.simulate.jit import bits_of, float_of, helper, kernel
+from floatviz.simulate.rounding import round_array
 
 _EXPONENT_FIELD = 0x7FF << 52
 
@@ -57,16 +58,22 @@ def sums_on(
     gpu: Gpu, x: Floats, w: Floats, start: Floats, storage: Format, accumulator: Format
 ) -> Floats:
     """`x @ w.T`, each column's running sum begun at `start`. The inputs are already rounded."""
-    rule = _rule(gpu, storage, accumulator)
+    core, rule = gpu.core(storage, accumulator), _rule(gpu, storage, accumulator)
     x, w, sums = np.ascontiguousarray(x), np.ascontiguousarray(w), np.tile(start, (len(x), 1))
-    if not gpu.core(storage).widens:
+    if not core.widens:
         _add_blocks(x, w, sums, 0, x.shape[1], rule)
         return sums
-    with np.errstate(over="ignore", invalid="ignore"):
-        for first in range(0, x.shape[1], 2 * rule.block):
-            apart = np.zeros_like(sums)
-            _add_blocks(x, w, apart, first, min(first + 2 * rule.block, x.shape[1]), rule)
-            sums = np.add(sums, apart, dtype=np.float32).astype(np.float64)
+    places = np.arange(2 * core.block)
+    if core.interleaves:
+        places = np.concatenate([places[places % 4 < 2], places[places % 4 >= 2]])
+    x, w = (np.pad(side, [(0, 0), (0, -side.shape[1] % places.size)]) for side in (x, w))
+    for first in range(0, x.shape[1], places.size):
+        apart = np.zeros_like(sums)
+        x_part, w_part = x.take(first + places, axis=1), w.take(first + places, axis=1)
+        _add_blocks(x_part, w_part, apart, 0, places.size, rule)
+        with np.errstate(invalid="ignore"):
+            # float64 has over twice the accumulator's bits, so rounding twice does no harm.
+            sums = round_array(sums + apart, accumulator)
     return sums
 
 
@@ -94,7 +101,7 @@ def _rule(gpu: Gpu, storage: Format, accumulator: Format) -> _Rule:
         lowest_power=2.0 ** gpu.lowest_exponent(accumulator),
         epsilon=2.0 ** -min(core.kept_bits, accumulator.fraction_bits),
         largest=float(accumulator.largest),
-        to_nearest=accumulator is FP16,
+        to_nearest=accumulator == FP16,
     )
 
 
@@ -132,27 +139,29 @@ def _add_blocks(x: Floats, w: Floats, sums: Floats, begin: int, end: int, rule: 
     # Inner loops run across outputs, which are independent, so they vectorise. They take four
     # products a turn, which halves the time; zeros fill up a short block, and change nothing.
     outputs = len(w)
-    row, row_exponents = np.empty(rule.block), np.empty(rule.block, np.int16)
+    size = (rule.block + 3) // 4 * 4
+    row, row_exponents = np.empty(size), np.empty(size, np.int16)
     # The spare columns keep rows from landing on the same lines of the cache.
-    columns = np.empty((rule.block, outputs + 8))
-    column_exponents = np.empty((rule.block, outputs + 32), np.int16)
+    columns = np.empty((size, outputs + 8))
+    column_exponents = np.empty((size, outputs + 32), np.int16)
     exponents = np.empty(outputs, np.int16)
     powers, scales, totals = np.empty(outputs), np.empty(outputs), np.empty(outputs)
     for first in range(begin, end, rule.block):
+        stop = min(first + rule.block, end)
         for n in range(outputs):
-            for k in range(rule.block):
-                columns[k, n] = w[n, first + k] if first + k < end else 0
-        for k in range(rule.block):
+            for k in range(size):
+                columns[k, n] = w[n, first + k] if first + k < stop else 0
+        for k in range(size):
             for n in range(outputs):
                 power = _leading_power(columns[k, n], rule.smallest_normal_input)
                 column_exponents[k, n] = _exponent(power)
         for m in range(len(x)):
-            for k in range(rule.block):
-                row[k] = x[m, first + k] if first + k < end else 0
+            for k in range(size):
+                row[k] = x[m, first + k] if first + k < stop else 0
                 row_exponents[k] = _exponent(_leading_power(row[k], rule.smallest_normal_input))
 
             exponents[:] = _exponent(rule.lowest_power)
-            for k in range(0, rule.block, 4):
+            for k in range(0, size, 4):
                 for n in range(outputs):
                     largest = exponents[n]
                     for j in range(4):
@@ -166,7 +175,7 @@ def _add_blocks(x: Floats, w: Floats, sums: Floats, begin: int, end: int, rule: 
                 powers[n] = max(power, float_of(np.int64(exponents[n]) + 1023 << 52))
                 scales[n] = _inverse(powers[n] * rule.last_kept)
                 totals[n] = np.trunc(sums[m, n] * scales[n])
-            for k in range(0, rule.block, 4):
+            for k in range(0, size, 4):
                 for n in range(outputs):
                     total = totals[n]
                     for j in range(4):

@@ -7,11 +7,13 @@ from mmasim.nv_ptx import sim
 from references import mpfr_round, same_floats, shared_data
 
 import floatviz as fv
-from floatviz.simulate.gpus import GPUS
-from floatviz.simulate.tensor_cores import block_at
+from floatviz.simulate.gpus import GPUS, Core, Gpu
+from floatviz.simulate.tensor_cores import block_at, sums_on
 
 CORES = [(gpu.name, storage) for gpu in GPUS.values() for storage in gpu.cores]
 FP8 = ("e4m3fn", "e5m2")
+RULES = [(*core, "fp32") for core in CORES]
+RULES += [(gpu, storage, "fp16") for gpu, storage in CORES if storage in ("fp16", *FP8)]
 # Each format's name in PTX, its torch dtype, and the K of an instruction.
 PTX = {
     "fp32": ("f32", torch.float32, None),
@@ -33,14 +35,16 @@ def one_torch_thread():
 
 
 def mmasim_linear(x, w, bias, gpu, storage, accumulator):
-    if gpu == "b200" and storage in FP8:  # mmasim lacks this instruction, but has its parts
-        total = np.tile(bias.astype(np.float32), (len(x), 1))
-        for k in range(0, x.shape[1], 32):
-            part = mmasim_linear(
-                x[:, k : k + 32], w[:, k : k + 32], np.zeros(len(w)), gpu, "fp16", "fp32"
-            )
+    if storage in FP8 and (gpu == "b200" or (gpu, accumulator) == ("h100", "fp16")):
+        # mmasim lacks these instructions, but has their parts.
+        dtype = np.float16 if accumulator == "fp16" else np.float32
+        order = sorted(range(32), key=lambda k: accumulator == "fp16" and k % 4 >= 2)
+        total = np.tile(bias.astype(dtype), (len(x), 1))
+        for first in range(0, x.shape[1], 32):
+            k = first + np.array(order)
+            part = mmasim_linear(x[:, k], w[:, k], np.zeros(len(w)), gpu, "fp16", accumulator)
             with np.errstate(all="ignore"):
-                total += part.astype(np.float32)
+                total += part.astype(dtype)
         return total
     (a, dtype, k), (d, sum_dtype, _) = PTX[storage], PTX[accumulator]
     instruction = {
@@ -56,28 +60,32 @@ def mmasim_linear(x, w, bias, gpu, storage, accumulator):
     )
 
 
-@pytest.mark.parametrize(
-    ("gpu", "storage", "accumulator"),
-    [(*core, "fp32") for core in CORES] + [(gpu, "fp16", "fp16") for gpu in GPUS],
-)
+@pytest.mark.parametrize(("gpu", "storage", "accumulator"), RULES)
 def test_every_recording_of_a_real_gpu(gpu, storage, accumulator):
-    recorded = np.load(shared_data("tensor-cores") / f"{gpu}.npz")
-    assert {name.split("_")[0] for name in recorded} == set(GPUS[gpu].cores)
+    folder = "fp8-half-sums" if storage in FP8 and accumulator == "fp16" else "tensor-cores"
+    recorded = np.load(shared_data(folder) / f"{gpu}.npz")
     a, b, c = (np.split(recorded[f"{storage}_{part}"], 100) for part in "abc")
+    formats = {"storage": storage, "accumulator": accumulator, "output": accumulator}
     ours = [
-        fv.simulate_linear(*layer, storage, accumulator, accumulator, gpu).diagonal()
+        fv.simulate_linear(*layer, **formats, gpu=gpu).diagonal()
         for layer in zip(a, b, c, strict=True)
     ]
-    theirs = recorded[f"{storage}_d" + ("16" if accumulator == "fp16" else "")]
+    theirs = recorded[f"{storage}_d16" if accumulator == "fp16" else f"{storage}_d"]
     assert same_floats(np.concatenate(ours), theirs)
 
 
-@pytest.mark.parametrize(
-    ("gpu", "storage", "accumulator"),
-    [(*core, "fp32") for core in CORES]
-    + [(gpu, "fp16", "fp16") for gpu in GPUS]
-    + [(gpu, storage, "fp16") for gpu in ("ada", "h100") for storage in FP8],
-)
+def test_no_recording_is_left_out():
+    recorded = {
+        (path.stem, name.split("_")[0], "fp16" if name.endswith("_d16") else "fp32")
+        for folder in ("tensor-cores", "fp8-half-sums")
+        for path in shared_data(folder).glob("*.npz")
+        for name in np.load(path)
+        if name.endswith(("_d", "_d16"))
+    }
+    assert recorded == set(RULES)
+
+
+@pytest.mark.parametrize(("gpu", "storage", "accumulator"), RULES)
 def test_against_mmasim_from_underflow_to_overflow(gpu, storage, accumulator):
     random = np.random.default_rng(1)
     top, low = fv.get_format(storage).max_exponent, fv.get_format(storage).min_exponent
@@ -108,12 +116,23 @@ def test_against_mmasim_from_underflow_to_overflow(gpu, storage, accumulator):
     assert np.isnan(seen).any() and np.isinf(seen).any() and np.isfinite(seen).mean() > 0.5
 
 
-@given(st.sampled_from(CORES), st.integers(1, 70), st.integers(0, 2**32))
-def test_a_short_last_block_is_padded_with_zeros(core, k, seed):
+@pytest.mark.parametrize("block", [1, 2, 3, 5, 6, 7])
+def test_a_block_of_any_size_adds_as_a_block_of_eight_filled_with_zeros(block):
+    half, single = fv.get_format("fp16"), fv.get_format("fp32")
+    sides = fv.round_array(np.random.default_rng(block).normal(size=(2, 9, 6, block)) ** 3, half)
+    filled = np.pad(sides, [(0, 0), (0, 0), (0, 0), (0, 8 - block)]).reshape(2, 9, -1)
+    made_up = Gpu("made up", {"fp16": Core(block, 24)}, (0, 0))
+    ours = sums_on(made_up, *sides.reshape(2, 9, -1), np.zeros(9), half, single)
+    assert same_floats(ours, mmasim_linear(*filled, np.zeros(9), "a100", "fp16", "fp32"))
+
+
+@given(st.sampled_from(RULES), st.integers(1, 70), st.integers(0, 2**32))
+def test_a_short_last_block_is_padded_with_zeros(rule, k, seed):
     x, w = np.random.default_rng(seed).normal(size=(2, 3, k))
     padded = (np.pad(side, ((0, 0), (0, -k % 32))) for side in (x, w))
-    rest = ([1, 2, 3], core[1], "fp32", "fp32", core[0])
-    assert same_floats(fv.simulate_linear(x, w, *rest), fv.simulate_linear(*padded, *rest))
+    rest = dict(zip(("gpu", "storage", "accumulator"), rule, strict=True), bias=[1, 2, 3])
+    short = fv.simulate_linear(x, w, **rest, output="fp32")
+    assert same_floats(short, fv.simulate_linear(*padded, **rest, output="fp32"))
 
 
 @given(st.sampled_from(CORES), st.integers(1, 32), st.integers(0, 2**32))
@@ -147,7 +166,8 @@ def test_shapes_and_spellings():
         ("a100", "fp32", "fp32", "tf32, not fp32"),
         ("h100", "bf16", "fp16", "in fp32, not fp16"),
         ("h100", "fp16", "bf16", "in fp32 or fp16, not bf16"),
-        ("b200", "e5m2", "fp16", "in fp32, not fp16"),
+        ("b200", "e5m2", "bf16", "in fp32 or fp16, not bf16"),
+        ("h100", fv.Format("fp16", 8, 7, 127), "fp32", "not fp16"),
     ],
 )
 def test_what_a_gpu_lacks_is_named(gpu, storage, accumulator, message):
