@@ -123,11 +123,14 @@ class Generated:
         return _rounded(self.given(), method.storage, method, VALUES)
 
     def _made(self) -> Iterator[Floats]:
-        random = np.random.default_rng(self.seed)
+        random = np.random.Generator(np.random.PCG64(self.seed))
         for first in range(0, self.size, CHUNK):
             size = min(CHUNK, self.size - first)
             if self.name in SERIES:
                 yield SERIES[self.name](np.arange(first + 1.0, first + size + 1.0))
+            elif self.name == "uniform":
+                # numpy guarantees a bit generator's stream, but not what Generator makes of it.
+                yield (random.bit_generator.random_raw(size) >> 11) / 2**53
             else:
                 yield getattr(random, self.name)(size=size)
 

@@ -92,4 +92,6 @@ def _generated(terms: Generated) -> list[str]:
             f"k = np.arange(1, {terms.size} + 1, dtype=float)",
             f"terms = {_SERIES[terms.name]}",
         ]
+    if terms.name == "uniform":
+        return [f"terms = (np.random.PCG64({terms.seed}).random_raw({terms.size}) >> 11) / 2**53"]
     return [f"terms = np.random.default_rng({terms.seed}).{terms.name}(size={terms.size})"]
