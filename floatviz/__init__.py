@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from floatviz.exact.errors import InputError
-from floatviz.exact.formats import Format, get_format
+from floatviz.exact.formats import Format, Specials, get_format
 from floatviz.exact.modes import Mode
 from floatviz.exact.rounding import Rounded, round_number
 from floatviz.exact.stored import Stored, decode
@@ -30,6 +30,7 @@ __all__ = [
     "InputError",
     "Mode",
     "Rounded",
+    "Specials",
     "Stored",
     "accumulate",
     "decode",

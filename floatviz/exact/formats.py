@@ -1,14 +1,17 @@
 """Floating-point formats as data. A format is a few fields; every limit is derived."""
 
 import re
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, fields
 from enum import Enum
 from fractions import Fraction
 from functools import cached_property, lru_cache
-from typing import Any
+from typing import Any, cast
 
 from floatviz.exact.errors import InputError, quoted
 from floatviz.exact.values import power_of_two
+
+EXPONENT_BITS = range(2, 12)
+FRACTION_BITS = range(1, 53)  # a format without infinities may also have none
 
 
 class Specials(Enum):
@@ -22,7 +25,10 @@ class Specials(Enum):
 
 @dataclass(frozen=True)
 class Format:
-    """A layout of bits: `sign | exponent | fraction`, highest first."""
+    """A layout of bits: `sign | exponent | fraction`, highest first.
+
+    Raises InputError for a layout that makes no sense, or whose values fp64 cannot hold.
+    """
 
     name: str
     exponent_bits: int
@@ -31,6 +37,27 @@ class Format:
     specials: Specials = Specials.IEEE
     signed: bool = True
     has_zero: bool = True  # and so subnormals: both live in exponent field 0
+
+    def __post_init__(self) -> None:
+        if fault := self._fault():
+            raise InputError(f"{quoted(self.name)} cannot be a format: {fault}.")
+
+    def _fault(self) -> str | None:
+        for field in fields(self):
+            kind = cast(type, field.type)
+            if type(getattr(self, field.name)) is not kind:
+                return f"its {field.name} must be of type {kind.__name__}"
+        if self.exponent_bits not in EXPONENT_BITS or self.fraction_bits not in (0, *FRACTION_BITS):
+            return "it may have 2 to 11 exponent bits, and up to 52 fraction bits"
+        if self.specials is Specials.IEEE and not self.fraction_bits:
+            return "it needs a fraction bit to tell NaN from infinity"
+        if not self.signed and self.specials not in (Specials.IEEE, Specials.NAN_ON_TOP):
+            return "with no sign bit, it needs a NaN at the top for negative numbers to become"
+        if not self.has_zero and (self.signed or self.fraction_bits):
+            return "only a format with no sign and no fraction bits, such as e8m0, may lack zero"
+        if self.min_exponent < -1022 or self.max_exponent > 1023:
+            return "its exponents must stay within those of fp64, from −1022 to 1023"
+        return None
 
     def __str__(self) -> str:
         return self.name
@@ -106,6 +133,8 @@ class Format:
     @cached_property
     def first_missing_integer(self) -> int:
         """Where the gaps grow past 1, or the range ends, whichever comes first."""
+        if self.smallest > 1:
+            return 1
         return min(2**self.precision, int(self.largest)) + 1
 
     def gap_at(self, exponent: int) -> Fraction:
@@ -118,7 +147,8 @@ class Format:
             self.precision >= other.precision
             and self.largest >= other.largest
             and self.smallest <= other.smallest
-            and self.signed >= other.signed
+            and (self.signed or not other.signed)
+            and (self.has_zero or not other.has_zero)
         )
 
 
@@ -151,9 +181,6 @@ FORMATS = {
         Format("e8m0", 8, 0, 127, Specials.NAN_ON_TOP, signed=False, has_zero=False),
     )
 }
-
-EXPONENT_BITS = range(2, 12)
-FRACTION_BITS = range(1, 53)
 
 _SPELLINGS = {
     "fp64": "float64 f64 double binary64 e11m52",

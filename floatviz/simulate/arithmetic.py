@@ -21,7 +21,7 @@ _FAR = 300  # an addend this many bits below the other only makes the sum inexac
 
 def products_fit_float64(format: Format) -> bool:
     """Whether float64 holds any product of two values, so that plain `a * b` is exact."""
-    return format.precision <= 26 and format.exponent_bits <= 9
+    return format.precision <= 26 and format.min_exponent >= -256 and format.max_exponent <= 256
 
 
 @helper

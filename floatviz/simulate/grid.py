@@ -116,7 +116,9 @@ def round_bits(bits: Any, tail: Any, grid: Grid, mode: ModeCode, draw: int) -> A
     else:
         rounded = like(bits, size - remainder)
         rounded = like(bits, rounded + gap) if away else rounded
-    return _finished(bits, size, rounded, grid, mode)
+    finished = _finished(bits, size, rounded, grid, mode)
+    below_zero = (bits < 0) & ((size != 0) | (tail != 0))
+    return grid.negative_nan if (grid.negative_nan != 0) & below_zero else finished
 
 
 @helper
@@ -128,8 +130,6 @@ def _finished(bits: Any, size: Any, rounded: Any, grid: Grid, mode: ModeCode) ->
         stops = stops_at_largest(mode, bits < 0) & (size < infinity)
         rounded = grid.largest if stops else grid.past_largest
     rounded = with_nan_from(size, rounded, grid)
-    if (grid.negative_nan != 0) & (bits < 0) & (size != 0):
-        rounded = grid.negative_nan
     keeps_sign = (rounded != 0) & (grid.negative_nan == 0)
     return like(bits, rounded | (bits ^ size if keeps_sign else bits & grid.zero_sign))
 

@@ -1,6 +1,7 @@
 """Rounding whole arrays."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
@@ -66,7 +67,10 @@ def _plan(
     stays_float32 = itemsize == 4 and FP32.holds(format)
     # e8m0 fits in float32, but has a normal value among float32's subnormals.
     carrier = FP32 if stays_float32 and format.min_exponent >= FP32.min_exponent else FP64
-    shares_range = format.exponent_bits == carrier.exponent_bits and format is not carrier
+    shares_range = (
+        format == replace(carrier, name=format.name, fraction_bits=format.fraction_bits or 1)
+        and format.precision < carrier.precision
+    )
     if rule == ModeCode.NEAREST_EVEN and suits_nearest(format, carrier):
         run = _round_by_adder
     elif rule == ModeCode.NEAREST_EVEN and shares_range and not saturate:
