@@ -83,7 +83,7 @@ _PAGES = (
         icon="function",
         parameters=[
             *"f vars format mode saturate seed view step".split(),
-            *"g formats also var from to points n".split(),
+            *"g formats also var from to points n detail".split(),
         ],
         parts="lead hand cuda code".split(),
     ),

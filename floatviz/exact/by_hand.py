@@ -100,7 +100,7 @@ def _addition(a: Stored, b: Stored, subtracting: bool) -> list[Stage]:
     total = sum(-line.size if line.negative else line.size for line in aligned)
     places = max(line.places for line in aligned)
     aligning = (
-        f"Shift the smaller number {_places(shift)} right, so that the exponents match."
+        f"Shift the number with the smaller exponent {_places(shift)} right, to match the other."
         if shift
         else "Nothing has to be shifted: the two already line up."
     )

@@ -3,10 +3,11 @@
 import re
 
 from floatviz.exact.formula.program import FUNCTIONS
+from floatviz.exact.modes import Mode
 from floatviz.ui import address, controls, layout
 from floatviz.ui.formula import cuda, steps, views
-from floatviz.ui.formula.asked import Asked, read_variables
-from floatviz.ui.formula.presets import PRESETS
+from floatviz.ui.formula.asked import Asked, menu_until_used, read_variables
+from floatviz.ui.formula.presets import PRESETS, SECOND_FORMULAS
 
 HELP = (
     f"`+ - * / ^`, `{' '.join(FUNCTIONS)}`, casts such as `fp32(x)`, and CUDA's `__hadd` and its "
@@ -15,10 +16,11 @@ HELP = (
 
 
 def main() -> None:
+    stale = ["step", "var"]
+    if address.current().values.get("g") in SECOND_FORMULAS:
+        stale.append("g")  # it belongs with its preset's formula, and not with the next one typed
     with controls.row():
-        formula = controls.text(
-            "f", "Formula", "x / sqrt(x*x + 1e-6)", clears=["step", "var"], help=HELP
-        )
+        formula = controls.text("f", "Formula", "x / sqrt(x*x + 1e-6)", clears=stale, help=HELP)
         example = "x = 300" if re.search(r"\bx\b", formula) else ""
         typed = controls.text("vars", "Variables", example, placeholder="a = 1, b = 2", width=220)
         format = controls.format(width=115)
@@ -28,7 +30,7 @@ def main() -> None:
             "view", "View", "steps", views.VIEWS, buttons=True, label_visibility="collapsed"
         )
         mode = controls.mode(label_visibility="collapsed")
-        with controls.more():
+        with menu_until_used("Options", "saturate", "seed", is_used=mode is Mode.STOCHASTIC):
             saturate = controls.toggle("saturate", "Saturate instead of overflowing")
             seed = controls.seed(help="For stochastic rounding.")
 

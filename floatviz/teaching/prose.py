@@ -42,7 +42,7 @@ def _result(match: re.Match[str]) -> str:
     if not match["format"]:
         return match[0]
     from floatviz.exact.formula import evaluate  # loads mpmath
-    from floatviz.exact.formula.trace import shown
+    from floatviz.exact.formula.wording import shown
 
     try:
         return shown(evaluate(match["formula"].strip(), match["format"]).result)

@@ -64,6 +64,8 @@ def test_the_steps_of_rmsnorm():
         ("1 + sqrt(-1)", "fp32", "sqrt(-1)", "NaN"),
         ("inf - inf", "fp32", "inf - inf", "NaN"),
         ("1 - 2", "e8m0", "1 - 2", "NaN"),
+        ("log(0)", "fp32", "log(0)", "log of zero"),
+        ("log(1 + 0.001)", "fp16", "log(1 + 0.001)", "magnification"),
         ("1 / 0", "fp32", "1 / 0", "division by zero"),
     ],
 )
@@ -84,15 +86,15 @@ def test_harmless_steps_are_not_blamed(formula):
         (
             "0.001*0.001 + 300*300",
             "fp16",
-            "subnormal, with 5 of 11 bits; then step 4, “300*300”, overflows",
+            "is 90000.000001: step 4, “300*300”, overflows",
         ),
         (
             "cos(15962)",
             "bf16",
-            "magnifies an earlier rounding, which left 15936 in place of 15962.",
+            "left 15936 in place of 15962. The error comes from step 1.",
         ),
         ("1 + 1e-9", "fp32", "as near as the format gets, though"),
-        ("0 * 1e-9", "fp16", "which is the true value, though step 2"),
+        ("0 * 1e-9", "fp16", "which is the true value. The trouble in step 2 is harmless."),
         ("1 + 2", "fp16", "which is the true value: nothing is rounded"),
         ("0 / 0", "fp16", "no finite true value"),
         ("9**9**9", "fp64", "far too large"),

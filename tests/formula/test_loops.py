@@ -38,7 +38,9 @@ def test_a_sweep_against_numpy():
     with np.errstate(over="ignore"):
         assert same_floats(swept.results, x / np.sqrt(x * x + np.float16(1e-6)))
     assert 255 < float(swept.points[swept.worst]) < 266
-    assert "at worst by 100%" in swept.finding
+    zeros = int(np.sum(x >= 256))
+    assert f"is off by more than 50% at {zeros} of 500 points and elsewhere" in swept.finding
+    assert swept.finding.endswith("because of overflow in “x*x”.")
 
 
 @pytest.mark.parametrize(
@@ -62,14 +64,14 @@ def test_points_rise_from_end_to_end(low, high, is_logarithmic):
 @pytest.mark.parametrize(
     ("formula", "format", "words"),
     [
-        (
-            "exp(x)",
-            "fp16",
-            "inf or NaN at 5 of 21 points, first at x = 12, and elsewhere is off by up to 100%",
-        ),
-        ("x + 1", "fp16", "the true value at all"),
+        ("exp(x)", "fp16", "inf or NaN at 5 of 21 points, is off by more than 50% at 2 more and"),
+        ("exp(x)", "fp16", "It is worst at x = 12, because of overflow in “exp(x)”."),
+        ("x + 1", "fp16", "fp16 gives the true value."),
+        ("tanh(x + 200)", "fp16", "gives the true value to 38 digits."),
+        ("x*x + 1 + 1e-400", "fp16", "is off by up to 1 part in"),
+        ("sqrt(x*x*x*x)/x", "fp32", "the true value (leaving out 1 point with no true value"),
         ("sqrt(-1 - x*x)", "fp16", "no true value"),
-        ("x*0.1 - x/10", "fp16", "where the true value vanishes"),
+        ("x*0.1 - x/10", "fp16", "off by more than 50% at"),
         ("0*x / (0.1*x)", "e2m1fn", "inf or NaN at 20 of 21"),
     ],
 )
@@ -103,14 +105,43 @@ def test_stochastic_rounding_keeps_it_moving():
 @pytest.mark.parametrize(
     ("formula", "words"),
     [
-        ("x - 0.0001", "never moves"),
+        ("x - 0.0001", "It never moves, because of absorption in “x - 0.0001”."),
+        ("(x + 1e-9) * 0.9999", "It never moves, because of rounding in “0.9999”."),
+        ("x + 1e-8*50000", "It never moves, because of underflow in “1e-8”."),
         ("(x + 2/x) / 2", "stops changing after repeat 3"),
-        ("x * 3", "first inf at repeat 10"),
+        ("x * 3", "first inf at repeat 10, because of overflow in “x * 3”."),
         ("-x", "is 2, which is the true value."),
     ],
 )
 def test_repeat_findings(formula, words):
     assert words in repeat(formula, "fp16", {"x": 2}, 50).finding
+
+
+def test_a_stall_is_not_blamed_for_an_earlier_error():
+    """Each 1.1 counts as 2 on the way to the limit, which the true value never reaches."""
+    repeated = repeat("min(x + 1.1, 300)", "bf16", {"x": 256}, times=30)
+    assert (repeated.stall, float(repeated), repeated.true.value) == (23, 300, 289)
+    assert repeated.finding.endswith(
+        "It stalls after repeat 22, but the error began earlier: "
+        "with no rounding from there on, it would be ≈300."
+    )
+
+
+def test_a_typed_left_side_is_the_variable_that_is_updated():
+    formula, given = "w = (1 - lr*wd)*w - lr*x", {"w": 1, "lr": 0.25, "wd": 2, "x": 1}
+    assert repeat(formula, "fp32", given, times=2).values == [1, 0.25, -0.125]
+    with pytest.raises(fv.InputError, match="assigns to “w”, not to “lr”"):
+        repeat(formula, "fp32", given, times=2, variable="lr")
+    with pytest.raises(fv.InputError, match="no variable “y”"):
+        repeat("y = x + 1", "fp32", given, times=2)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_steps_of_a_repeat_have_its_own_draws(seed):
+    repeated = repeat("x + 50", "fp16", {"x": 65000}, times=30, mode="stochastic", seed=seed)
+    steps, turn = repeated.at_turning_point.steps, repeated.turning_point
+    assert [float(steps[0].result), float(steps[-1].result)] == repeated.values[turn - 1 : turn + 1]
+    assert repeated.values[turn] == math.inf
 
 
 def test_the_true_path_ends_before_chaos_spoils_it():

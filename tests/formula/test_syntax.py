@@ -48,6 +48,7 @@ def test_names_are_listed_once_in_order():
     ("formula", "place", "words"),
     [
         ("2x + 1", "x", "operator"),
+        ("total = 2x;", "x", "character 10:"),
         ("(1)(2)", "(", "operator"),
         ("1 + * 2", "*", "missing beside"),
         ("2^2^2 +", "+", "missing beside"),

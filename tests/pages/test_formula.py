@@ -53,12 +53,12 @@ def test_every_reported_problem_has_a_link():
     ("name", "words"),
     [
         ("0.1 + 0.2", "is 0.2999267578125, which fp16 stores as 0.2998046875"),
-        ("RMSNorm", "at worst by 100%"),
-        ("Softmax", "gives NaN (overflow at step 2) and the second 1"),
+        ("RMSNorm", "more than 50% at 199 of 1,000 points"),
+        ("Softmax", "gives NaN (overflow in “exp(a)”) and the second 1"),
         ("Adam's epsilon", "“1e-8”, underflows"),
-        ("Cancellation", "the second formula is at worst off by 1 part in"),
+        ("Cancellation", "the second formula is off by up to 1 part in"),
         ("Moving average", "stalls after repeat 524"),
-        ("Lost update", "never moves; fp32 ends at 0.899983406066"),
+        ("Lost update", "“w - lr*g”. Beside it, fp32 ends at 0.899983406066"),
         ("CUDA half", "4 of 4 inputs"),
     ],
 )
@@ -70,7 +70,7 @@ def test_presets(name, words):
 
 def test_a_step_opens_by_hand():
     page = follow(visit(f="2046 + 3"), "by hand")
-    assert "Shift the smaller number 9 places right" in page.text
+    assert "smaller exponent 9 places right" in page.text
     assert "Step 1 is not an addition" in visit(step=1).problems[0]
 
 
@@ -80,16 +80,68 @@ def test_far_apart_operands_are_drawn_short():
     assert max(map(len, re.findall("[01…]+", page.text))) < 130
 
 
-def test_links_lead_to_the_step_at_fault():
-    assert "overflows" in follow(visit(view="sweep"), "See the steps").findings[0]
-    stalled = follow(visit(**PRESETS["Moving average"]), "See the steps of repeat 525")
-    assert "absorbs 0.0004883 into 1.51171" in stalled.findings[0]
+def test_the_steps_of_a_sweep_or_repeat_open_without_changing_it():
+    for before, words in [
+        (visit(view="sweep"), "step 2, “x*x”, overflows"),
+        (visit(**PRESETS["Moving average"]), "absorbs 0.0004883 into 1.51171"),
+    ]:
+        opened = follow(before, "See the steps")
+        assert opened.findings[0] == before.findings[0]
+        assert words in opened.findings[1]
+        assert "Unpack" in follow(opened, "by hand").text
+        assert follow(opened, "Hide the steps").findings == before.findings
+
+
+def test_the_trouble_that_matters_is_marked_and_the_other_is_called_harmless():
+    link = {"f": "exp(a) / (exp(a) + exp(b) + exp(c))", "vars": "a=10, b=-20, c=12"}
+    page = visit(**link)
+    assert "exp(b) + <mark>exp(c)</mark>" in page.markup
+    assert "exp(b)harmless underflow" in page.text
+    assert "With no rounding in step 8 or in what follows from there" in page.text
+    compared = visit(**link, view="compare")
+    assert "overflow in “exp(c)”" in compared.findings[0]
+    assert "underflow" not in compared.text
+
+
+def test_a_repeat_updates_the_typed_left_side():
+    link = {"view": "repeat", "vars": "w=1, lr=0.25, wd=2, g=1", "n": 2}
+    page = visit(f="w = (1 - lr*wd)*w - lr*g", var="lr", **link, open="code")
+    assert "w is -0.125" in page.findings[0]
+    assert page.snippet_output() == "-0.125"
+    assert "does not use new, so each result goes to w" in visit(f="new = w - g", **link).text
+
+
+@pytest.mark.parametrize("name", PRESETS)
+def test_a_preset_does_not_break_the_next_formula(name):
+    page = visit(**PRESETS[name])
+    page.app.text_input(key="formula-vars").input("t = 3")
+    page.run().app.text_input(key="formula-f").input("t + 1")
+    assert "second" not in page.run().findings[0]
+    assert not page.problems
+
+
+@pytest.mark.parametrize("view", ["compare", "sweep", "repeat"])
+def test_what_acts_is_in_sight_and_a_second_formula_fails_alone(view):
+    page = visit(view=view, g="x + y", saturate=1, points=9, n=9)
+    assert page.app.text_input(key="formula-g").value == "x + y"
+    assert page.app.toggle(key="formula-saturate").value
+    assert page.findings and "leaves out the second formula" in page.problems[0]
+
+
+def test_the_second_formulas_steps_keep_the_first():
+    page = visit(view="compare", f="x + 1", g="x + 2", formats="fp16")
+    opened = Visit(
+        [link for link in page.links if "format=fp16" in link and "view" not in link][-1]
+    )
+    assert "the result is 302" in opened.findings[0]
+    assert opened.app.query_params["g"] in ("x + 1", ["x + 1"])
 
 
 def test_formats_are_compared():
-    assert "fp64 comes nearest" in visit(view="compare").findings[0]
-    assert "fp16 does worst, with 0 (off by 100%; overflow" in visit(view="compare").findings[0]
-    assert "every format here does alike" in visit(view="compare", f="1+1").findings[0]
+    assert "The nearest is fp64" in visit(view="compare").findings[0]
+    assert "furthest is fp16, with 0 (off by 100%; overflow" in visit(view="compare").findings[0]
+    assert "no format here comes nearer" in visit(view="compare", f="1+1").findings[0]
+    assert "fp64, with 257, level with fp32 and fp16" in visit(view="compare", f="257").findings[0]
     assert "NaN, which e2m1fn cannot hold" in visit(view="compare", f="0/0", format="fp4").text
     assert "true values are 1 and 2" in visit(view="compare", f="1", g="2").findings[0]
 

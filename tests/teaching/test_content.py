@@ -11,7 +11,7 @@ from references import shared_data
 
 import floatviz as fv
 from floatviz.exact.formula import repeat
-from floatviz.exact.formula.trace import shown
+from floatviz.exact.formula.wording import shown
 from floatviz.teaching.gallery import symptoms
 from floatviz.teaching.lessons import built_in
 from floatviz.ui.formula.asked import read_variables

@@ -9,13 +9,13 @@ The rule for formats:
 """
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from typing import Any, NamedTuple, TypeVar
 
 from floatviz.exact.errors import InputError, quoted
 from floatviz.exact.formats import BF16, FP16, FP32, FP64, Format, get_format
-from floatviz.exact.formula.operations import OPERATIONS, Operation
+from floatviz.exact.formula.operations import OPERATIONS
 from floatviz.exact.formula.syntax import FormulaError, Node, Place, parse
 from floatviz.exact.modes import Mode, checked_seed, get_mode
 from floatviz.exact.parsing import CONSTANTS, read_number
@@ -45,8 +45,7 @@ class NoValue(FormulaError):
 class Instruction(NamedTuple):
     """slots[target] = operation(slots[operands]), rounded to `format`."""
 
-    name: str
-    operation: Operation
+    operation: str  # a key of OPERATIONS
     operands: tuple[int, ...]
     target: int
     format: Format
@@ -75,6 +74,12 @@ class Program:
     def is_input(self, instruction: Instruction) -> bool:
         """Whether it rounds a typed number, rather than a result."""
         return self.slots[instruction.operands[0]] is not None
+
+    def where(self, variable: str, value: Value) -> "Program":
+        """The same program, with another value typed for a variable."""
+        slots = list(self.slots)
+        slots[self.variables[variable]] = value
+        return replace(self, slots=slots)
 
     def after(self, variable: str) -> list[Instruction]:
         """The instructions whose results depend on a variable."""
@@ -123,9 +128,7 @@ class _Compiler:
         self, name: str, operands: list[int], format: Format, mode: Mode, place: Place
     ) -> Instruction:
         target = self.slot(None)
-        instruction = Instruction(
-            name, OPERATIONS[name], tuple(operands), target, format, mode, place
-        )
+        instruction = Instruction(name, tuple(operands), target, format, mode, place)
         self.program.instructions.append(instruction)
         return instruction
 

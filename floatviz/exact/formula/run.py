@@ -3,6 +3,7 @@
 from floatviz.exact.arithmetic import add
 from floatviz.exact.errors import InputError, quoted
 from floatviz.exact.formula.bounds import around, irrational
+from floatviz.exact.formula.operations import OPERATIONS
 from floatviz.exact.formula.program import Instruction, Program, walk
 from floatviz.exact.modes import Mode, random_draw
 from floatviz.exact.rounding import Rounded, round_value
@@ -27,7 +28,8 @@ class Run:
         return self.results[self.program.instructions[-1].target]
 
     def _apply(self, instruction: Instruction, operands: list[Value]) -> Value:
-        _, operation, _, target, format, mode, place = instruction
+        name, _, target, format, mode, place = instruction
+        operation = OPERATIONS[name]
         if operation.addends:
             exact: Value | None = add(*operation.addends(*operands), mode)
         else:

@@ -1,27 +1,48 @@
 """One step of a formula, and what, if anything, went wrong in it."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from enum import StrEnum
 from fractions import Fraction
 from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
-from floatviz.exact.errors import quoted
 from floatviz.exact.formula.bounds import GOOD_BITS
 from floatviz.exact.formula.operations import OPERATIONS
 from floatviz.exact.formula.syntax import Place
 from floatviz.exact.formula.truth import Truth
+from floatviz.exact.formula.wording import digits_for, shown
 from floatviz.exact.printing import about, brief
 from floatviz.exact.rounding import Rounded
 from floatviz.exact.values import OffScale, Value, floor_log2, is_finite, is_nan
 
 # A subtraction does harm when it loses this many leading bits and lays earlier errors bare.
 _CANCELLED_BITS = 3
+_SENSITIVE = 16  # any step that multiplies the error by this much is worth naming
+
+
+class TroubleKind(StrEnum):
+    OVERFLOW = "overflow"
+    UNDERFLOW = "underflow"
+    ABSORPTION = "absorption"
+    CANCELLATION = "cancellation"
+    MAGNIFICATION = "magnification"
+    DIVISION_BY_ZERO = "division by zero"
+    LOG_OF_ZERO = "log of zero"
+    NAN = "NaN"
+
+    def __repr__(self) -> str:
+        return repr(self.value)
 
 
 class Trouble(NamedTuple):
-    kind: Literal["NaN", "overflow", "division by zero", "underflow", "absorption", "cancellation"]
+    kind: TroubleKind
     clause: str  # follows the step's name
-    gravity: int = 2  # 1 for what is often harmless, 0 for what nearly always is
+
+    @property
+    def is_rounding(self) -> bool:
+        """Whether the step's own rounding is at fault, rather than the operands that it got."""
+        return self.kind in (TroubleKind.OVERFLOW, TroubleKind.UNDERFLOW, TroubleKind.ABSORPTION)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -32,6 +53,7 @@ class Step:
     operands: tuple["Step", ...]  # none for a literal or a variable
     result: Rounded  # `.exact` is the result before rounding
     true: Truth  # of this part of the formula, had nothing been rounded
+    lineage: frozenset[int]  # its number, and those of all the steps that it depends on
 
     @property
     def text(self) -> str:
@@ -70,74 +92,98 @@ class Step:
     @cached_property
     def drift(self) -> Fraction | None:
         """The relative error so far: this step's, and all that it inherited."""
-        return self.true.error(self.result.value)
+        return self.true.relative_error(self.result.value)
 
     @cached_property
     def trouble(self) -> Trouble | None:
-        return _out_of_range(self) or _lost_in_addition(self)
+        """What went wrong here, whether or not it harms the formula's result."""
+        return (
+            _undefined(self) or _out_of_range(self) or _lost_in_addition(self) or _magnified(self)
+        )
 
-    @property
-    def name(self) -> str:
-        """As the subject of a sentence: `step 2, “x*x”,`."""
-        return f"step {self.number}, {quoted(self.text)},"
+    def follows(self, others: Iterable["Step"]) -> bool:
+        """Whether this step is one of the others, or depends on one."""
+        return any(other.number in self.lineage for other in others)
 
     def magnifies(self, factor: int) -> bool:
         """Whether the error jumps here, past both the operands' and that of one rounding."""
         inherited = max((operand.drift or 0 for operand in self.operands), default=0)
+        if not inherited:
+            return False
         if self.drift is None:
-            return bool(inherited) and self.true.finite == 0
-        return bool(inherited) and self.drift > factor * max(inherited, self.result.format.epsilon)
+            return self.true.finite == 0
+        return self.drift > factor * max(inherited, self.result.format.epsilon)
 
     def __repr__(self) -> str:
         trouble = f"  ({self.trouble.kind})" if self.trouble else ""
         return f"{self.number}. {self.text}: {self.calculation} → {self.result!r}{trouble}"
 
 
-def _out_of_range(step: Step) -> Trouble | None:
+def _undefined(step: Step) -> Trouble | None:
     result, format = step.result, step.result.format
-    exact = result.exact
-    size = "it" if isinstance(exact, OffScale) else about(exact, 6)
-    outcome = "NaN" if result.kind == "nan" else brief(result.value, 6)
-    if any(map(is_nan, step.inputs)) or (is_nan(exact) and not step.operands):
+    if any(map(is_nan, step.inputs)):
         return None
-    if is_nan(exact):
-        return Trouble("NaN", f"makes a NaN, since {step.calculation} is undefined")
-    if not is_finite(exact) and step.operands and all(map(is_finite, step.inputs)):
-        return Trouble("division by zero", f"is {step.calculation}, which gives {outcome}")
-    if result.kind == "nan" and exact < 0 and not format.signed:
-        return Trouble("NaN", f"makes a NaN, since {format} has no negative numbers")
-    if "overflow" in result.flags or (not is_finite(exact) and not result.is_exact):
+    if step.operands and is_nan(result.exact):
+        return Trouble(TroubleKind.NAN, f"makes a NaN, since {step.calculation} is undefined")
+    if step.operands and all(map(is_finite, step.inputs)) and not is_finite(result.exact):
+        is_log = step.operation in ("log", "log1p")
+        kind = TroubleKind.LOG_OF_ZERO if is_log else TroubleKind.DIVISION_BY_ZERO
+        return Trouble(kind, f"is {step.calculation}, which gives {shown(result)}")
+    if result.exact < 0 and not format.signed:
+        return Trouble(TroubleKind.NAN, f"makes a NaN, since {format} has no negative numbers")
+    return None
+
+
+def _out_of_range(step: Step) -> Trouble | None:
+    result, format, exact = step.result, step.result.format, step.result.exact
+    if result.is_exact:
+        return None
+    size = "it" if isinstance(exact, OffScale) else about(exact, 6)
+    change = f"{size} becomes {shown(result, 6)}"
+    if not is_finite(exact) or "overflow" in result.flags:
         limit = f"{format} ends at {about(format.largest, 6)}"
-        return Trouble("overflow", f"overflows, since {limit}, and {size} becomes {outcome}")
+        return Trouble(TroubleKind.OVERFLOW, f"overflows, since {limit}, and {change}")
     if "underflow" not in result.flags:
         return None
     if result.kind == "zero" or 2 * abs(Fraction(exact)) < format.smallest:
         limit = f"{format} has nothing smaller than {about(format.smallest)}"
-        return Trouble("underflow", f"underflows, since {limit}, and {size} becomes {outcome}")
-    kept = result.significand.bit_length()
-    clause = f"underflows to a subnormal, with {kept} of {format.precision} bits"
-    return Trouble("underflow", clause, gravity=0) if result.kind == "subnormal" else None
+        return Trouble(TroubleKind.UNDERFLOW, f"underflows, since {limit}, and {change}")
+    if result.kind == "subnormal":
+        kept = f"{result.significand.bit_length()} of {format.precision} bits"
+        return Trouble(TroubleKind.UNDERFLOW, f"underflows to a subnormal, with {kept}")
+    return None
 
 
 def _lost_in_addition(step: Step) -> Trouble | None:
     addends, result = OPERATIONS[step.operation].addends, step.result
-    if not addends or not result.is_finite or not is_finite(result.exact):
+    if not addends or not result.is_finite or result.cut is None:
         return None
     small, large = sorted((Fraction(addend) for addend in addends(*step.inputs)), key=abs)
-    if small and result.value == large:
-        gap = about(result.cut.gap) if result.cut else ""
+    if not small:
+        return None
+    if result.value == large:
         return Trouble(
-            "absorption",
+            TroubleKind.ABSORPTION,
             f"absorbs {about(abs(small), 4)} into {brief(abs(large), 6)}, where "
-            f"{result.format}'s values are {gap} apart",
-            gravity=1,
+            f"{result.format}'s values are {about(result.cut.gap)} apart",
         )
     left = abs(large + small)
     # Cancelling operands that are exact, or equally wrong, does no harm.
-    if not small or left * 2**_CANCELLED_BITS > abs(large) or not step.magnifies(2):
+    if left * 2**_CANCELLED_BITS > abs(large) or not step.magnifies(2):
         return None
     lost = f"{floor_log2(*abs(large / left).as_integer_ratio())} leading" if left else "all the"
     return Trouble(
-        "cancellation",
+        TroubleKind.CANCELLATION,
         f"cancels {lost} bits in {step.calculation}, which lays earlier roundings bare",
+    )
+
+
+def _magnified(step: Step) -> Trouble | None:
+    if any(operand.drift is None for operand in step.operands) or not step.magnifies(_SENSITIVE):
+        return None
+    source = max(step.operands, key=lambda operand: operand.drift or 0)
+    true = source.true.text(digits_for(source.result))
+    return Trouble(
+        TroubleKind.MAGNIFICATION,
+        f"magnifies an earlier error, which left {shown(source.result)} in place of {true}",
     )

@@ -1,71 +1,100 @@
 """A formula's error as one variable runs over a range."""
 
 import math
-import statistics
 from collections.abc import Mapping
 from dataclasses import dataclass
-from fractions import Fraction
 from functools import cached_property
 from typing import Any
 
 from floatviz.exact.errors import InputError
 from floatviz.exact.formats import FP64, Format
 from floatviz.exact.formula.pacing import Progress, checked_turns, paced
-from floatviz.exact.formula.program import compile_formula, value_of
+from floatviz.exact.formula.program import Program, compile_formula, value_of
 from floatviz.exact.formula.run import NoNaN, Run
-from floatviz.exact.formula.trace import share
+from floatviz.exact.formula.trace import Evaluation, traced
 from floatviz.exact.formula.truth import Reference, Truth, as_float
+from floatviz.exact.formula.wording import share
 from floatviz.exact.modes import Mode
 from floatviz.exact.parsing import read_number
 from floatviz.exact.values import OffScale, Value, is_finite
+from floatviz.exact.words import counted, listed
+
+_WHOLLY_WRONG = 0.5  # a result that is further off than this has not one good bit
 
 
 @dataclass(frozen=True, repr=False)
 class Sweep:
     variable: str
-    format: Format
     is_logarithmic: bool
     points: list[str]  # short decimals: `evaluate` gives the same bits for the same text
     results: list[float]
     errors: list[float]  # relative; inf where the result fails, NaN where there is no true value
+    how_nearly: str  # what must be added to a claim that every result is the true value
+    program: Program
+
+    @property
+    def format(self) -> Format:
+        return self.program.instructions[-1].format
+
+    @cached_property
+    def judged(self) -> list[int]:
+        """The points that have a true value."""
+        return [i for i, error in enumerate(self.errors) if not math.isnan(error)]
 
     @cached_property
     def failures(self) -> list[int]:
-        """Where the true value is a number, but the result is inf or NaN."""
-        pairs = enumerate(zip(self.errors, self.results, strict=True))
-        return [
-            i for i, (error, result) in pairs if error == math.inf and not math.isfinite(result)
-        ]
+        """The points where the true value is a number, but the result is inf or NaN."""
+        return [i for i in self.judged if not math.isfinite(self.results[i])]
 
     @cached_property
     def worst(self) -> int | None:
         """The first failure, or else the point with the largest error."""
-        judged = [i for i, error in enumerate(self.errors) if not math.isnan(error)]
-        return max(self.failures or judged, key=self.errors.__getitem__, default=None)
+        return max(self.failures or self.judged, key=self.errors.__getitem__, default=None)
+
+    @cached_property
+    def at_worst(self) -> Evaluation | None:
+        """The steps at the worst point, unless it is a NaN that the format cannot hold."""
+        if self.worst is None:
+            return None
+        try:
+            return traced(self.program.where(self.variable, read_number(self.points[self.worst])))
+        except NoNaN:
+            return None
+
+    @cached_property
+    def verdict(self) -> str:
+        """How the formula fares, in words that can follow its name and cover every point."""
+        if not self.judged:
+            return "has no true value to be judged by"
+        errors = [self.errors[i] for i in self.judged if math.isfinite(self.results[i])]
+        usable = [error for error in errors if error <= _WHOLLY_WRONG]
+        of_all = f"of {len(self.points):,} points"
+        clauses = []
+        if self.failures:
+            clauses.append(f"gives inf or NaN at {len(self.failures):,} {of_all}")
+        if wrong := len(errors) - len(usable):
+            count = f"{wrong:,} more" if self.failures else f"{wrong:,} {of_all}"
+            clauses.append(f"is off by more than {_WHOLLY_WRONG:.0%} at {count}")
+        if usable:
+            rest = f"gives the true value{self.how_nearly}"
+            if max(usable):
+                rest = f"is off by up to {share(max(usable))}"
+            clauses.append(f"elsewhere {rest}" if clauses else rest)
+        if unjudged := len(self.points) - len(self.judged):
+            left_out = f"{counted(unjudged, 'point')} with no true value to judge by"
+            return f"{listed(clauses)} (leaving out {left_out})"
+        return listed(clauses)
 
     @cached_property
     def finding(self) -> str:
         span = f"For {self.variable} from {self.points[0]} to {self.points[-1]}"
-        if self.worst is None:
-            return f"{span}, the formula has no true value to set its result against."
-        where, largest = f"{self.variable} = {self.points[self.worst]}", self.errors[self.worst]
-        count = f"{len(self.points):,} points"
-        if failed := len(self.failures):
-            failing = f"{self.format} gives inf or NaN at {failed:,} of {count}"
-            rest = max((error for error in self.errors if error < math.inf), default=0)
-            elsewhere = f", and elsewhere is off by up to {share(Fraction(rest))}" if rest else ""
-            return f"{span}, {failing}, first at {where}{elsewhere}."
-        if not largest:
-            return f"{span}, {self.format} gives the true value at all {count} that have one."
-        if largest == math.inf:
-            return (
-                f"{span}, {self.format} is furthest off at {where}, where the true value vanishes."
-            )
-        typical = statistics.median(error for error in self.errors if not math.isnan(error))
-        return (
-            f"{span}, {self.format} is typically off by {share(Fraction(typical))}, "
-            f"and at worst by {share(Fraction(largest))}, at {where}."
-        )
+        finding = f"{span}, {self.format} {self.verdict}."
+        if self.worst is None or not self.errors[self.worst]:
+            return finding
+        finding += f" It is worst at {self.variable} = {self.points[self.worst]}"
+        if self.at_worst and self.at_worst.cause and not self.at_worst.is_ordinary:
+            return f"{finding}, because of {self.at_worst.cause}."
+        return f"{finding}."
 
     def __repr__(self) -> str:
         return self.finding
@@ -93,7 +122,7 @@ def sweep(
     texts, is_logarithmic = _spread(_end("from", low), _end("to", high), count)
     run, reference = Run(program), Reference(program, variable)
     slot, todo = program.variables[variable], program.instructions
-    results, errors = [], []
+    results, errors, how_nearly = [], [], ""
     for turn in paced(count, progress):
         run.slots[slot] = x = read_number(texts[turn])
         try:
@@ -102,8 +131,11 @@ def sweep(
         except NoNaN:
             result = math.nan
         results.append(as_float(result))
-        errors.append(_error(result, reference.at(x)))
-    return Sweep(variable, program.instructions[-1].format, is_logarithmic, texts, results, errors)
+        true = reference.at(x)
+        errors.append(_error(result, true))
+        if errors[-1] == 0:
+            how_nearly = how_nearly or true.how_nearly
+    return Sweep(variable, is_logarithmic, texts, results, errors, how_nearly, program)
 
 
 def _error(result: Value, true: Truth) -> float:
@@ -112,8 +144,10 @@ def _error(result: Value, true: Truth) -> float:
         return 1.0 if is_dwarfed else math.inf
     if true.finite is None:
         return math.nan
-    error = true.error(result)
-    return math.inf if error is None else as_float(error)
+    error = true.relative_error(result)
+    if error is None:
+        return math.inf
+    return max(as_float(error), math.ulp(0)) if error else 0.0  # however small, it is not none
 
 
 def _end(name: str, number: Any) -> float:

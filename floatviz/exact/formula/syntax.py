@@ -26,7 +26,7 @@ _TOKEN = re.compile(
       | \S""",
     re.VERBOSE | re.IGNORECASE,
 )
-_STATEMENT = re.compile(r"^\s*\w*\s*=(?!=)|;\s*$")  # the ends of a pasted `y = x * x;`
+_LEFT_SIDE = re.compile(r"(\w*)\s*=(?!=)")  # of a pasted `y = x * x;`
 _CELL = 3  # each token's width in the skeleton, so that a column names its token
 _OPERATORS = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.Pow: "^"}
 
@@ -78,10 +78,17 @@ def parse(formula: str) -> Node:
     return _parsed(formula)
 
 
+def left_side(formula: str) -> str | None:
+    """The name that a formula such as `w = w - lr*g` assigns to, if it has one."""
+    typed = _LEFT_SIDE.match(parse(formula).place.formula)
+    return typed[1] if typed and typed[1] else None
+
+
 @lru_cache(maxsize=256)
 def _parsed(typed: str) -> Node:
-    formula = _STATEMENT.sub("", plain_symbols(typed)).strip()
-    tokens = list(_TOKEN.finditer(formula))
+    formula = plain_symbols(typed).strip().removesuffix(";")
+    left = _LEFT_SIDE.match(formula)
+    tokens = list(_TOKEN.finditer(formula, left.end() if left else 0))
     if not tokens:
         raise InputError("Type a formula, such as 0.1 + 0.2 or x / sqrt(x*x + 1).")
     _check_tokens(tokens)

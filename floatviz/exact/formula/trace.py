@@ -1,26 +1,29 @@
 """One evaluation, with every step kept."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import cached_property
 from typing import Any
 
-from floatviz.exact.formula.program import compile_formula
+from floatviz.exact.errors import quoted
+from floatviz.exact.formula.blame import Blame, find_blame
+from floatviz.exact.formula.program import Program, compile_formula
 from floatviz.exact.formula.run import Run
 from floatviz.exact.formula.steps import Step
 from floatviz.exact.formula.truth import Reference, Truth
+from floatviz.exact.formula.wording import against, shown
 from floatviz.exact.modes import Mode
-from floatviz.exact.printing import about, brief, percent
 from floatviz.exact.rounding import Rounded, round_value
-from floatviz.exact.stored import Stored
-from floatviz.exact.values import is_finite
+from floatviz.exact.words import counted, listed
 
-_SENSITIVE = 16  # a step that multiplies the error by this much is worth naming
+_MOST_LISTED_STEPS = 4
 
 
 @dataclass(frozen=True, repr=False)
 class Evaluation:
-    steps: list[Step]
+    steps: tuple[Step, ...]
+    is_repeated: bool = False  # then even an error within one rounding can add up
 
     @property
     def result(self) -> Rounded:
@@ -48,33 +51,74 @@ class Evaluation:
         return round_value(true, result.format, Mode.NEAREST_EVEN).value == result.value
 
     @property
+    def is_ordinary(self) -> bool:
+        """Whether the result is the best, and no further off than one rounding usually is."""
+        drift = self.steps[-1].drift
+        return drift is not None and drift <= self.result.format.epsilon / 2 and self.is_best
+
+    @cached_property
+    def blame(self) -> Blame:
+        """Which troubles matter and which are harmless, as shown by experiment."""
+        if not (self.is_repeated or any(step.trouble for step in self.steps)):
+            return Blame()
+        blame, last = find_blame(self.steps), self.steps[-1]
+        if self.is_repeated or not self.is_ordinary:
+            return blame
+        # Mending an earlier step could not give better bits than these.
+        kept = tuple(step for step in blame.troubles if step is last)
+        harmless = tuple(step for step in self.steps if step.trouble and step not in kept)
+        return blame._replace(troubles=kept, harmless=harmless)
+
+    @property
     def first_trouble(self) -> Step | None:
-        return next((step for step in self.steps if step.trouble), None)
+        """The first step in trouble that matters to the result, if any does."""
+        return next(iter(self.blame.troubles), None)
+
+    @property
+    def cause(self) -> str | None:
+        """The first trouble in a few words: `overflow in “x*x”`."""
+        step = self.first_trouble
+        return f"{step.trouble.kind} in {quoted(step.text)}" if step and step.trouble else None
+
+    @property
+    def evidence(self) -> str | None:
+        """The experiment that bears the named cause out, as a sentence."""
+        causes, mended = self.blame.causes, self.blame.mended
+        if not (causes and mended) or (self.is_ordinary and not self.first_trouble):
+            return None
+        return (
+            f"With no rounding in {_numbered(causes)} or in what follows from there, "
+            f"the result would be {mended.roughly}."
+        )
 
     @property
     def finding(self) -> str:
-        """One sentence: the result, the true value, and the first step that went wrong."""
         outcome = f"In {self.result.format} the result is {shown(self.result)}"
         outcome += against(self.result, self.true)
-        troubles = [(step.name, step.trouble) for step in self.steps if step.trouble]
-        if troubles:
-            # An early mishap that does little harm must not hide one that ruins the result.
-            gravest = max(troubles, key=lambda named: named[1].gravity)
-            told = dict([troubles[0], gravest])
-            story = "; then ".join(f"{name} {trouble.clause}" for name, trouble in told.items())
-            link = "; that is as near as the format gets, though" if self.is_best else ":"
-            return f"{outcome}{', though' if self.error == 0 else link} {story}."
-        if step := next((step for step in self.steps if step.magnifies(_SENSITIVE)), None):
-            source = max(step.operands, key=lambda operand: operand.drift or 0)
-            return (
-                f"{outcome}: {step.name} magnifies an earlier rounding, which left "
-                f"{shown(source.result)} in place of {source.true.text(digits_for(source.result))}."
-            )
-        inexact = sum(not step.result.is_exact for step in self.steps)
-        if not inexact:
+        if step := self.first_trouble:
+            joint = "; that is as near as the format gets, though" if self.is_best else ":"
+            return f"{outcome}{joint} {_told(step)}.{self._other_causes(step)}"
+        inexact = sum(1 for step in self.steps if not step.result.is_exact)
+        troubled = [step for step in self.steps if step.trouble]
+        if not troubled:
+            if inexact:
+                return f"{outcome}, after {counted(inexact, 'ordinary rounding')}."
             return f"{outcome}: nothing is rounded."
-        roundings = "one ordinary rounding" if inexact == 1 else f"{inexact} ordinary roundings"
-        return f"{outcome}, after {roundings}."
+        if self.true.finite is None:
+            return f"{outcome}. On the way, {_told(troubled[0])}."
+        if self.blame.causes and not self.is_ordinary:
+            outcome += f", mostly from ordinary rounding in {_numbered(self.blame.causes)}"
+        if self.blame.harmless:
+            return f"{outcome}. The trouble in {_numbered(self.blame.harmless)} is harmless."
+        return f"{outcome}."
+
+    def _other_causes(self, named: Step) -> str:
+        others = [step for step in self.blame.causes if step is not named]
+        if not others:
+            return ""
+        if named in self.blame.causes:
+            return f" Harm is also done in {_numbered(others)}."
+        return f" The error comes from {_numbered(others)}."
 
     def __float__(self) -> float:
         return float(self.result)
@@ -83,31 +127,17 @@ class Evaluation:
         return "\n".join([*map(repr, self.steps), self.finding])
 
 
-def shown(number: Stored) -> str:
-    return "NaN" if number.kind == "nan" else brief(number.value, digits_for(number))
+def _told(step: Step) -> str:
+    assert step.trouble
+    return f"step {step.number}, {quoted(step.text)}, {step.trouble.clause}"
 
 
-def digits_for(number: Stored) -> int:
-    """Enough to tell a value from its neighbours, and to show a 16-bit one near 1 in full."""
-    return 18 if number.format.precision > 32 else 12
-
-
-def against(result: Stored, true: Truth) -> str:
-    """The clause that follows a result and sets it beside the true value."""
-    error = true.error(result.value)
-    if error == 0:
-        return f", which is the true value{true.how_nearly}"
-    if true.value is not None and not is_finite(true.value):
-        return ", and the formula has no finite true value"
-    clause = f", where the true value is {true.text(digits_for(result))}"
-    return clause if error is None else f"{clause} (off by {share(error)})"
-
-
-def share(error: Fraction) -> str:
-    """A relative error in the form that is easiest to read at its size."""
-    if error > 10:
-        return f"{about(error)} times the value"
-    return percent(error) if error >= 1e-6 or not error else f"1 part in {about(1 / error, 2)}"
+def _numbered(steps: Sequence[Step]) -> str:
+    """`step 2`, `steps 2 and 4`, or `steps 2, 4, 6 and 9 others`."""
+    numbers = [str(step.number) for step in steps]
+    if len(numbers) > _MOST_LISTED_STEPS:
+        numbers[_MOST_LISTED_STEPS - 1 :] = [f"{len(steps) - _MOST_LISTED_STEPS + 1} others"]
+    return f"step {numbers[0]}" if len(steps) == 1 else f"steps {listed(numbers)}"
 
 
 def evaluate(
@@ -120,14 +150,24 @@ def evaluate(
 ) -> Evaluation:
     """Work out `formula`, rounding each literal, variable and operation once."""
     program = compile_formula(formula, format, variables, mode, seed, saturate)
+    return traced(program)
+
+
+def traced(program: Program) -> Evaluation:
     run = Run(program)
     run.walk(program.instructions)
-    steps: dict[int, Step] = {}
+    return Evaluation(steps_of(program, run.results))
+
+
+def steps_of(program: Program, results: Mapping[int, Rounded]) -> tuple[Step, ...]:
+    """Each instruction's rounded result, beside its true value."""
+    steps: dict[int, Step] = {}  # by slot
     truths = Reference(program).of_each_step()
     for instruction, true in zip(program.instructions, truths, strict=True):
+        number, result = len(steps) + 1, results[instruction.target]
         operands = tuple(steps[slot] for slot in instruction.operands if slot in steps)
-        result = run.results[instruction.target]
+        lineage = frozenset([number]).union(*(operand.lineage for operand in operands))
         steps[instruction.target] = Step(
-            len(steps) + 1, instruction.place, instruction.name, operands, result, true
+            number, instruction.place, instruction.operation, operands, result, true, lineage
         )
-    return Evaluation(list(steps.values()))
+    return tuple(steps.values())

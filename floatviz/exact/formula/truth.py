@@ -7,20 +7,19 @@ again with more bits until the bounds agree; so a true value is either right or 
 import math
 from collections.abc import Sequence
 from fractions import Fraction
-from functools import partial
 from typing import Any, NamedTuple
 
 from mpmath import libmp as mp
 
 from floatviz.exact.formula import bounds
 from floatviz.exact.formula.bounds import GOOD_BITS, PRECISIONS, Bounds, Undecided
-from floatviz.exact.formula.operations import MAX_EXACT_BITS, Operation, bit_size
+from floatviz.exact.formula.operations import MAX_EXACT_BITS, OPERATIONS, Operation, bit_size
 from floatviz.exact.formula.program import Instruction, Program, walk
 from floatviz.exact.parsing import CONSTANTS
 from floatviz.exact.printing import about, brief, power
 from floatviz.exact.values import OffScale, Value, is_finite, is_nan
 
-_Real = Value | Bounds | None  # None: not known
+Real = Value | Bounds | None  # None: not known
 _NEGLIGIBLE_EXPONENT = -1_150  # far below the smallest fp64 value
 _IRRATIONAL = ((CONSTANTS["pi"], mp.mpf_pi), (CONSTANTS["e"], mp.mpf_e))
 
@@ -42,7 +41,7 @@ class Truth(NamedTuple):
             return ""
         return " to 38 digits" if self.value else f" to within {power(_NEGLIGIBLE_EXPONENT)}"
 
-    def error(self, result: Value) -> Fraction | None:
+    def relative_error(self, result: Value) -> Fraction | None:
         """How far off a result is, as a share of the true value, where that has a meaning."""
         true = self.finite
         if true is None or not is_finite(result) or (result and not true):
@@ -50,6 +49,10 @@ class Truth(NamedTuple):
         top, bottom = result.as_integer_ratio()
         scale = true.numerator * bottom
         return Fraction(abs(top * true.denominator - scale), abs(scale) or 1)
+
+    @property
+    def roughly(self) -> str:
+        return self._replace(is_exact=False).text(6)
 
     def text(self, digits: int = 12) -> str:
         if self.value is None:
@@ -68,7 +71,7 @@ class Reference:
         self._program = program
         self._again = program.after(variable) if variable else []
         self._slot = program.variables[variable] if variable else None
-        self._slots: dict[int, list[_Real]] = {}  # by precision
+        self._slots: dict[int, list[Real]] = {}  # by precision
 
     def of_each_step(self) -> list[Truth]:
         return self._settled([instruction.target for instruction in self._program.instructions])
@@ -79,24 +82,26 @@ class Reference:
     def _settled(self, targets: Sequence[int], value: Value | None = None) -> list[Truth]:
         for bits in PRECISIONS:
             slots = self._walked(bits, value)
-            truths = [_truth(slots[target]) for target in targets]
+            truths = [as_truth(slots[target]) for target in targets]
             if all(truth.value is not None for truth in truths):
                 break
         return truths
 
-    def _walked(self, bits: int, value: Value | None) -> list[_Real]:
-        apply = partial(_apply, bits)
+    def _walked(self, bits: int, value: Value | None) -> list[Real]:
+        def apply(instruction: Instruction, operands: list[Real]) -> Real:
+            return true_result(instruction.operation, operands, bits)
+
         if bits not in self._slots:
-            self._slots[bits] = [_typed(number, bits) for number in self._program.slots]
+            self._slots[bits] = [true_input(number, bits) for number in self._program.slots]
             walk(self._program.instructions, self._slots[bits], apply)
         slots = self._slots[bits]
         if self._slot is not None:
-            slots[self._slot] = _typed(value, bits)
+            slots[self._slot] = true_input(value, bits)
             walk(self._again, slots, apply)
         return slots
 
 
-def _typed(number: Value | None, bits: int) -> _Real:
+def true_input(number: Value | None, bits: int) -> Real:
     if isinstance(number, OffScale):
         return None
     # `pi/2` was read as 80 digits, which would make its true cosine 1e-81 rather than 0.
@@ -108,8 +113,8 @@ def _typed(number: Value | None, bits: int) -> _Real:
     return number
 
 
-def _apply(bits: int, instruction: Instruction, operands: list[Any]) -> _Real:
-    operation = instruction.operation
+def true_result(name: str, operands: list[Any], bits: int) -> Real:
+    operation = OPERATIONS[name]
     exact = True
     for operand in operands:
         if operand is None:
@@ -130,7 +135,7 @@ def _apply(bits: int, instruction: Instruction, operands: list[Any]) -> _Real:
     return result if bounds.is_bounded(result) else _at_an_edge(operation, operands)
 
 
-def _at_an_edge(operation: Operation, operands: list[_Real]) -> Value | None:
+def _at_an_edge(operation: Operation, operands: list[Real]) -> Value | None:
     """Results such as sqrt(2) / 0 and log(-exp(1)), for which the bounds' sign is enough."""
     if any(isinstance(x, tuple) and not bounds.agree(x, GOOD_BITS) for x in operands):
         return None
@@ -138,7 +143,7 @@ def _at_an_edge(operation: Operation, operands: list[_Real]) -> Value | None:
     return value if value is not None and (not is_finite(value) or value == 0) else None
 
 
-def _truth(real: _Real) -> Truth:
+def as_truth(real: Real) -> Truth:
     if not isinstance(real, tuple):
         return Truth(Fraction(0) if real == 0 else real, is_exact=real is not None)
     if bounds.agree(real, GOOD_BITS + 8):

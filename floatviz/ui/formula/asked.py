@@ -1,6 +1,7 @@
 """What a visitor asks of the Formula page."""
 
 import re
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any, NamedTuple
 
 from floatviz.exact.errors import InputError, quoted
@@ -44,15 +45,6 @@ class Asked(NamedTuple):
     def typed_variables(self) -> str:
         return ", ".join(f"{name} = {value}" for name, value in self.variables)
 
-    def link(self) -> str:
-        """To its steps, with the rest of the address kept for the way back."""
-        here = address.current()
-        second = here.values.get("g")
-        changes = {"view": None, "step": None, "g": None if second == self.formula else second}
-        return here.changed(
-            f=self.formula, format=self.format, vars=self.typed_variables, **changes
-        )
-
 
 @cached
 def evaluated(asked: Asked) -> Evaluation:
@@ -70,6 +62,14 @@ def read_variables(text: str) -> dict[str, str]:
     if twice := next((name for name in names if names.count(name) > 1), None):
         raise InputError(f"{quoted(twice)} is given two values.")
     return dict(zip(names, values, strict=True))
+
+
+def menu_until_used(label: str, *names: str, is_used: bool = False) -> AbstractContextManager[Any]:
+    """Controls that fold away, but come out once they act on the result."""
+    values = address.current().values
+    if is_used or any(values.get(name) for name in names):
+        return nullcontext()
+    return controls.more(label)
 
 
 def second_formula(asked: Asked) -> Asked | None:

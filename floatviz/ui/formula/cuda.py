@@ -6,7 +6,7 @@ import streamlit as st
 from markupsafe import Markup
 
 from floatviz.exact.formats import FP16
-from floatviz.exact.formula.trace import shown
+from floatviz.exact.formula.wording import shown
 from floatviz.ui import address, layout, markup
 from floatviz.ui.formula.asked import Asked, evaluated
 from floatviz.ui.markup import tag

@@ -35,7 +35,7 @@ PRESETS = {
         "also": "fp32,bf16",
     },
     "Lost update": {
-        "f": "w - lr*g",
+        "f": "w = w - lr*g",
         "vars": "w = 1, lr = 1e-4, g = 1",
         "format": "bf16",
         "view": "repeat",
@@ -50,3 +50,5 @@ PRESETS = {
         "open": "cuda",
     },
 }
+
+SECOND_FORMULAS = {preset["g"] for preset in PRESETS.values() if "g" in preset}

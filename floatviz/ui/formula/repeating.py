@@ -3,35 +3,40 @@
 from floatviz.exact.formula import repeat
 from floatviz.exact.formula.pacing import MAX_TURNS
 from floatviz.exact.formula.repeats import Repeat
-from floatviz.exact.formula.trace import shown
-from floatviz.exact.printing import exact
-from floatviz.exact.values import from_float
+from floatviz.exact.formula.syntax import left_side
+from floatviz.exact.formula.wording import shown
+from floatviz.exact.words import listed
 from floatviz.server.cache import cached
 from floatviz.ui import charts, controls, layout, markup, palette
 from floatviz.ui.formula import runs, snippet
 from floatviz.ui.formula.asked import Asked
-from floatviz.ui.markup import tag
 
 
 def show(asked: Asked) -> snippet.Maker:
+    typed = left_side(asked.formula)
     with controls.row():
-        variable = runs.variable(asked, "Assign to")
+        variable = typed if typed and typed in asked.names else runs.variable(asked, "Assign to")
         times = controls.integer("n", "Repeats", 1_000, 1, MAX_TURNS)
         lines = runs.lines(asked)
-    repeats = [_repeated(line, variable, times) for line in lines]
-    first, *others = repeats
+    if typed and typed != variable:
+        layout.note(f"The formula does not use {typed}, so each result goes to {variable}.")
+    repeats = runs.each(lines, lambda line: _repeated(line, variable, times))
+    first = repeats[asked]
     beside = [
-        f"; {runs.name(line, asked)} ends at {shown(repeated.result)}"
-        for line, repeated in zip(lines[1:], others, strict=True)
+        f"{runs.name(line, asked)} ends at {shown(repeated.result)}"
+        for line, repeated in repeats.items()
+        if line != asked
     ]
-    layout.finding(first.finding[:-1], beside, ".", source="exact")
-    _chart(lines, repeats)
-    link = None
-    if telling := first.first_failure or first.stall:
-        href = asked.where({variable: exact(from_float(first.values[telling - 1]))}).link()
-        link = tag("a", f"See the steps of repeat {telling:,}", href=href, data_link="stay")
-    end = [markup.number(first.result), ", with the bits ", markup.bits(first.result)]
-    layout.note("It ends at ", end, ". ", link)
+    layout.finding(first.finding, beside and f" Beside it, {listed(beside)}.", source="exact")
+    _chart(list(repeats), list(repeats.values()))
+    layout.note(
+        "It ends at ",
+        markup.number(first.result),
+        ", with the bits ",
+        markup.bits(first.result),
+        ".",
+    )
+    runs.detail(f"of repeat {first.turning_point or 0:,}", first.at_turning_point, asked)
     return lambda: snippet.for_repeat(asked, variable, first)
 
 

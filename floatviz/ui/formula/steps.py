@@ -1,15 +1,18 @@
 """A formula's steps as a table, any addition or multiplication of which opens."""
 
 import math
+from collections.abc import Sequence
 from typing import cast
 
 from markupsafe import Markup
 
 from floatviz.exact.by_hand import Sign, work_by_hand
 from floatviz.exact.errors import InputError
+from floatviz.exact.formats import Format
 from floatviz.exact.formula.steps import Step
 from floatviz.exact.formula.syntax import Place
-from floatviz.exact.formula.trace import digits_for, share, shown
+from floatviz.exact.formula.trace import Evaluation
+from floatviz.exact.formula.wording import digits_for, share, shown
 from floatviz.exact.printing import about, brief
 from floatviz.ui import address, by_hand, controls, layout, markup
 from floatviz.ui.formula.asked import Asked, evaluated
@@ -28,12 +31,15 @@ _BY_HAND = ("+", "-", "*")
 
 
 def show(asked: Asked) -> None:
-    evaluation = evaluated(asked)
+    draw(evaluated(asked), asked.format)
+
+
+def draw(evaluation: Evaluation, format: Format) -> None:
     first, last = evaluation.first_trouble, evaluation.steps[-1]
     opened = _opened(evaluation.steps)
     rows = []
     for step in evaluation.steps:
-        cells = [tag("td", cell) for cell in _cells(step, asked, step is opened)]
+        cells = [tag("td", cell) for cell in _cells(step, evaluation, format, step is opened)]
         rows.append(tag("tr.marked" if step is first else "tr", cells))
         if step is opened:
             rows.append(tag("tr", tag("td.working", _working(step), colspan=len(_HEAD))))
@@ -50,8 +56,9 @@ def show(asked: Asked) -> None:
         markup.scrolls("The steps", tag("table.data.formula-steps", head, tag("tbody", rows))),
     )
     layout.note(
-        "An exact result starts from rounded operands, and a true value from the numbers as typed. "
-        "≈ marks a high-precision reference."
+        evaluation.evidence,
+        " An exact result starts from rounded operands, and a true value from the numbers as typed."
+        " ≈ marks a high-precision reference.",
     )
 
 
@@ -80,11 +87,15 @@ def meter(step: Step) -> Markup:
     return markup.join(markup.meter(good / precision), tag("small", f"{good} of {precision}"))
 
 
-def badge(step: Step) -> Markup | None:
-    return tag("span.formula-badge", step.trouble.kind) if step.trouble else None
+def badge(step: Step, evaluation: Evaluation) -> Markup | None:
+    if not step.trouble:
+        return None
+    if step in evaluation.blame.harmless:
+        return tag("span.formula-badge.harmless", f"harmless {step.trouble.kind}")
+    return tag("span.formula-badge", step.trouble.kind)
 
 
-def _opened(steps: list[Step]) -> Step | None:
+def _opened(steps: Sequence[Step]) -> Step | None:
     def chosen(typed: str) -> Step:
         step = steps[controls.whole_number(1, len(steps))(typed) - 1]
         if step.operation not in _BY_HAND:
@@ -94,7 +105,7 @@ def _opened(steps: list[Step]) -> Step | None:
     return address.current().read("step", chosen, None)
 
 
-def _cells(step: Step, asked: Asked, is_open: bool) -> list[object]:
+def _cells(step: Step, evaluation: Evaluation, format: Format, is_open: bool) -> list[object]:
     result, here = step.result, address.current()
     opener = None
     if step.operation in _BY_HAND and not here.embedded:
@@ -106,13 +117,13 @@ def _cells(step: Step, asked: Asked, is_open: bool) -> list[object]:
         tag("span.muted", step.number),
         [
             tag("span.mono", text, title=step.text),
-            badge(step),
+            badge(step, evaluation),
             tag("small", step.calculation if step.operands else "as typed", " ", opener),
         ],
         markup.mono(brief(result.exact, digits_for(result))),
         [
             markup.number(result, digits_for(result)),
-            [" ", markup.chip(result.format)] if result.format != asked.format else None,
+            [" ", markup.chip(result.format)] if result.format != format else None,
             tag("small", markup.bits(result)),
         ],
         markup.mono(error),

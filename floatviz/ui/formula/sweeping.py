@@ -1,19 +1,16 @@
 """The error across a range of one variable."""
 
 import math
-from fractions import Fraction
 
 from floatviz.exact.formula import sweep
 from floatviz.exact.formula.pacing import MAX_TURNS
 from floatviz.exact.formula.program import value_of
 from floatviz.exact.formula.sweeps import Sweep
-from floatviz.exact.formula.trace import share
 from floatviz.exact.printing import about
 from floatviz.server.cache import cached
 from floatviz.ui import charts, controls, layout, palette
 from floatviz.ui.formula import runs, snippet
 from floatviz.ui.formula.asked import Asked
-from floatviz.ui.markup import tag
 
 _FLOOR = 100  # a logarithmic axis has no place for an error of 0
 
@@ -26,20 +23,17 @@ def show(asked: Asked) -> snippet.Maker:
         high = controls.text("to", "To", end, width=120)
         points = controls.integer("points", "Points", 1_000, 2, MAX_TURNS)
         lines = runs.lines(asked)
-    sweeps = [_swept(line, variable, low, high, points) for line in lines]
-    first, *others = sweeps
+    sweeps = runs.each(lines, lambda line: _swept(line, variable, low, high, points))
+    first = sweeps[asked]
     beside = [
-        f"{runs.name(line, asked)} {_at_worst(swept)}"
-        for line, swept in zip(lines[1:], others, strict=True)
+        f"{runs.name(line, asked)} {swept.verdict}"
+        for line, swept in sweeps.items()
+        if line != asked
     ]
-    layout.finding(first.finding[:-1], [f"; {one}" for one in beside], ".", source="exact")
-    _chart(lines, sweeps)
-    if first.worst is not None:
-        href = asked.where({variable: first.points[first.worst]}).link()
-        layout.note(
-            tag("a", "See the steps at the worst point", href=href, data_link="stay"),
-            f". Errors below 1/{_FLOOR} of a format's epsilon are drawn at that height.",
-        )
+    layout.finding(first.finding, beside and f" Beside it, {'; '.join(beside)}.", source="exact")
+    _chart(list(sweeps), list(sweeps.values()))
+    layout.note(f"Errors below 1/{_FLOOR} of a format's epsilon are drawn at that height.")
+    runs.detail("at the worst point", first.at_worst, asked)
     return lambda: snippet.for_sweep(asked, variable, first)
 
 
@@ -61,19 +55,6 @@ def _range_around(typed: str, variable: str) -> list[str]:
     if not (1e-300 < value < 1e300 or -1e300 < value < -1e-300):
         return ["-1", "1"]
     return [about(end) for end in sorted((value / 1000, value * 100))]
-
-
-def _at_worst(swept: Sweep) -> str:
-    if swept.worst is None:
-        return "has no true value"
-    largest = swept.errors[swept.worst]
-    if largest == math.inf:
-        return (
-            f"gives inf or NaN at {len(swept.failures):,} of them"
-            if swept.failures
-            else "misses a true value of 0"
-        )
-    return f"is at worst off by {share(Fraction(largest))}"
 
 
 def _chart(lines: list[Asked], sweeps: list[Sweep]) -> None:
