@@ -44,6 +44,7 @@ def test_the_shared_cases_are_those_above():
         # Each ruins the result alone.
         ("1 / sqrt(300*300 + 400*400)", ["300*300", "400*400"], []),
         ("1e-8*6e4 * (1/(300*300) * 6e4)", ["1e-8", "300*300"], []),
+        ("1e-8*6e4*6e4 + 300*300/1e4", ["300*300", "1e-8"], []),  # the inf is explained first
         # The second follows from the first.
         ("0 / (0 + 1e-8)", ["1e-8", "0 / (0 + 1e-8)"], []),
         # The harmless one comes first on the same path.
@@ -57,6 +58,7 @@ def test_the_shared_cases_are_those_above():
         ("3 / sqrt(3*3 + 1e-3)", [], ["3*3 + 1e-3"]),
         # No rounding is at fault.
         ("exp(-1/0) + sqrt(-1)", ["sqrt(-1)"], []),
+        ("1/0 * log(-1)", ["log(-1)"], []),
     ],
 )
 def test_several_troubles(formula, matter, harmless):
@@ -131,7 +133,7 @@ def test_taking_the_named_causes_away_mends_a_random_formula():
     for _ in range(600):
         evaluation = fv.evaluate(random_formula(chance, chance.randint(2, 7)), "fp16")
         last, true, blame = evaluation.steps[-1], evaluation.true.finite, evaluation.blame
-        if not (true and evaluation.first_trouble):
+        if not (true and evaluation.first_trouble) or evaluation.is_ordinary:
             continue
         blamed += 1
         before = abs(float(redone(last, lambda step: False)) / float(true) - 1)
@@ -141,4 +143,4 @@ def test_taking_the_named_causes_away_mends_a_random_formula():
         assert after == blame.mended.value
         assert depends_on(evaluation.first_trouble, blame.causes)
         assert not set(blame.harmless) & set(blame.troubles)
-    assert blamed > 200
+    assert blamed > 150

@@ -91,7 +91,7 @@ def test_harmless_steps_are_not_blamed(formula):
         (
             "cos(15962)",
             "bf16",
-            "left 15936 in place of 15962. The error comes from step 1.",
+            "left 15936 in place of 15962 (off by 0.163%). The error comes from step 1.",
         ),
         ("1 + 1e-9", "fp32", "as near as the format gets, though"),
         ("0 * 1e-9", "fp16", "which is the true value. The trouble in step 2 is harmless."),

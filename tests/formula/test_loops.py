@@ -127,6 +127,11 @@ def test_a_stall_is_not_blamed_for_an_earlier_error():
     )
 
 
+def test_a_rounded_start_is_not_why_a_value_stands_still():
+    finding = repeat("1.001 * x", "bf16", {"x": "0.1"}, times=20, mode="down").finding
+    assert finding.endswith("It never moves, because of rounding in “1.001”.")
+
+
 def test_a_typed_left_side_is_the_variable_that_is_updated():
     formula, given = "w = (1 - lr*wd)*w - lr*x", {"w": 1, "lr": 0.25, "wd": 2, "x": 1}
     assert repeat(formula, "fp32", given, times=2).values == [1, 0.25, -0.125]

@@ -71,6 +71,8 @@ def find_blame(steps: Sequence[Step]) -> Blame:
             troubles.append(step)
         elif harm <= one_rounding:
             harmless.append(step)
+    if is_finite(true.value) and not result.is_finite:
+        troubles.sort(key=trials.stays_finite)  # first, the one that explains the inf or NaN
     return Blame(tuple(causes), tuple(troubles), tuple(harmless), trials.exact_from(causes))
 
 
@@ -81,10 +83,10 @@ def _capped(harm: Fraction, true: Truth) -> Fraction:
 
 def _path_to_undefined(step: Step) -> list[Step]:
     """The steps by which a true inf or NaN, such as that of 1/0, reaches this one."""
-    for operand in step.operands:
-        if operand.true.value is not None and not is_finite(operand.true.value):
-            return [*_path_to_undefined(operand), step]
-    return [step]
+    trues = {operand: operand.true.value or Fraction(0) for operand in step.operands}
+    sources = [operand for operand, true in trues.items() if is_nan(true)]
+    sources += [operand for operand, true in trues.items() if not is_finite(true)]
+    return [*_path_to_undefined(sources[0]), step] if sources else [step]
 
 
 def _causes(trials: "_Trials", weights: dict[Step, Fraction]) -> list[Step]:
@@ -133,6 +135,11 @@ class _Trials:
         """How far the result moves if this step's result alone is not the true one."""
         alone = self._keeping(frozenset([step.number]))
         return min(self._harm(alone, self._true.value), self._reach[step])
+
+    def stays_finite(self, step: Step) -> bool:
+        """Whether the result is still a number if the rounding stops after this step."""
+        outcome = self._keeping(step.lineage & self._inexact)
+        return outcome is not None and is_finite(outcome)
 
     def exact_from(self, causes: Sequence[Step]) -> Truth:
         untouched = (step.number for step in self._steps if not step.follows(causes))

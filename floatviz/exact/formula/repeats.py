@@ -15,7 +15,7 @@ from floatviz.exact.formula.pacing import Progress, checked_turns, paced
 from floatviz.exact.formula.program import Program, compile_formula
 from floatviz.exact.formula.run import Run
 from floatviz.exact.formula.syntax import left_side
-from floatviz.exact.formula.trace import Evaluation, steps_of
+from floatviz.exact.formula.trace import Evaluation, steps_of, traced
 from floatviz.exact.formula.truth import Reference, Truth, as_float
 from floatviz.exact.formula.wording import against, shown
 from floatviz.exact.modes import Mode
@@ -126,9 +126,13 @@ def repeat(
             stall = turn + 1
             unstalled_path = _path(program, variable, result.value, GOOD_BITS)
         values.append(float(run.slots[last.target]))
-        if not turning_point and (stall or not math.isfinite(values[-1])):
+        if not turning_point and not math.isfinite(values[-1]):
             turning_point = turn + 1
             steps = steps_of(program.where(variable, run.slots[slot]), run.results)
+            at_turning_point = Evaluation(steps, is_repeated=True)
+        if not turning_point and stall:
+            # From the stored value: how the start was rounded is no reason to stand still.
+            turning_point, steps = stall, traced(program.where(variable, result.value)).steps
             at_turning_point = Evaluation(steps, is_repeated=True)
         true = next(truths)
         true_values.append(as_float(true.value))

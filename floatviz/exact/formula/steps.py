@@ -11,7 +11,7 @@ from floatviz.exact.formula.bounds import GOOD_BITS
 from floatviz.exact.formula.operations import OPERATIONS
 from floatviz.exact.formula.syntax import Place
 from floatviz.exact.formula.truth import Truth
-from floatviz.exact.formula.wording import digits_for, shown
+from floatviz.exact.formula.wording import digits_for, share, shown
 from floatviz.exact.printing import about, brief
 from floatviz.exact.rounding import Rounded
 from floatviz.exact.values import OffScale, Value, floor_log2, is_finite, is_nan
@@ -183,7 +183,5 @@ def _magnified(step: Step) -> Trouble | None:
         return None
     source = max(step.operands, key=lambda operand: operand.drift or 0)
     true = source.true.text(digits_for(source.result))
-    return Trouble(
-        TroubleKind.MAGNIFICATION,
-        f"magnifies an earlier error, which left {shown(source.result)} in place of {true}",
-    )
+    left = f"{shown(source.result)} in place of {true} (off by {share(source.drift or 0)})"
+    return Trouble(TroubleKind.MAGNIFICATION, f"magnifies an earlier error, which left {left}")

@@ -88,7 +88,7 @@ class Sweep:
     @cached_property
     def finding(self) -> str:
         span = f"For {self.variable} from {self.points[0]} to {self.points[-1]}"
-        finding = f"{span}, {self.format} {self.verdict}."
+        finding = f"{span}, the formula in {self.program.format} {self.verdict}."
         if self.worst is None or not self.errors[self.worst]:
             return finding
         finding += f" It is worst at {self.variable} = {self.points[self.worst]}"

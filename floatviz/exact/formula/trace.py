@@ -67,7 +67,7 @@ class Evaluation:
         # Mending an earlier step could not give better bits than these.
         kept = tuple(step for step in blame.troubles if step is last)
         harmless = tuple(step for step in self.steps if step.trouble and step not in kept)
-        return blame._replace(troubles=kept, harmless=harmless)
+        return Blame(troubles=kept, harmless=harmless)
 
     @property
     def first_trouble(self) -> Step | None:
@@ -84,7 +84,7 @@ class Evaluation:
     def evidence(self) -> str | None:
         """The experiment that bears the named cause out, as a sentence."""
         causes, mended = self.blame.causes, self.blame.mended
-        if not (causes and mended) or (self.is_ordinary and not self.first_trouble):
+        if not (causes and mended):
             return None
         return (
             f"With no rounding in {_numbered(causes)} or in what follows from there, "
@@ -106,7 +106,7 @@ class Evaluation:
             return f"{outcome}: nothing is rounded."
         if self.true.finite is None:
             return f"{outcome}. On the way, {_told(troubled[0])}."
-        if self.blame.causes and not self.is_ordinary:
+        if self.blame.causes:
             outcome += f", mostly from ordinary rounding in {_numbered(self.blame.causes)}"
         if self.blame.harmless:
             return f"{outcome}. The trouble in {_numbered(self.blame.harmless)} is harmless."
