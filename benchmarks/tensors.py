@@ -13,12 +13,12 @@ from safetensors.numpy import save_file
 from torchao.prototype.mx_formats import mx_tensor
 
 from benchmarks.measure import Row, against, answer_time, browsing, duration, race, within
-from floatviz import get_format
+from floatviz import get_format, quantize
 from floatviz.inputs.files import read_file
-from floatviz.simulate.casts import cast_damage, profile
-from floatviz.simulate.quantization import quantize, studies
+from floatviz.simulate.casts import profile
+from floatviz.studies.tensor import tradeoffs
 from floatviz.studies.tensor.one_tensor import audit_tensor
-from floatviz.ui.tensor import casts, results, sources, tradeoffs
+from floatviz.ui.tensor import casts, results, sources
 
 MX = {
     "mxfp8": (torch.float8_e4m3fn, gfloat.formats.format_info_mxfp8_e4m3),
@@ -29,9 +29,9 @@ MX = {
 def analyse(x):
     held = profile(x)
     for name in casts.DEFAULT_FORMATS:
-        cast_damage(x, held, get_format(name))
+        audit_tensor(x, get_format(name), held=held)
     for scheme in tradeoffs.COMPARED:
-        studies.cost(x, held.largest, scheme)
+        audit_tensor(x, scheme, held=held)
 
 
 def peak(work):

@@ -12,15 +12,17 @@ from floatviz.exact.stored import Stored, decode
 if TYPE_CHECKING:
     from floatviz.exact.formula import evaluate
     from floatviz.simulate.linear import simulate_linear
-    from floatviz.simulate.quantization import quantize
     from floatviz.simulate.rounding import round_array
     from floatviz.simulate.sums import accumulate
+    from floatviz.studies.tensor.audit import audit
+    from floatviz.studies.tensor.quantized import quantize
 
 # These load numba or mpmath, which the first page must not wait for.
 _LOADED_ON_USE = {
     "accumulate": "floatviz.simulate.sums",
+    "audit": "floatviz.studies.tensor.audit",
     "evaluate": "floatviz.exact.formula",
-    "quantize": "floatviz.simulate.quantization",
+    "quantize": "floatviz.studies.tensor.quantized",
     "round_array": "floatviz.simulate.rounding",
     "simulate_linear": "floatviz.simulate.linear",
 }
@@ -33,6 +35,7 @@ __all__ = [
     "Specials",
     "Stored",
     "accumulate",
+    "audit",
     "decode",
     "evaluate",
     "get_format",

@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 from floatviz.exact.errors import InputError
 from floatviz.exact.formats import FP32, FP64, Format
 from floatviz.exact.rounding import round_number
-from floatviz.exact.values import floor_log2, power_of_two
 from floatviz.simulate.arrays import Floats
 from floatviz.simulate.jit import bits_of, float_of, kernel
 from floatviz.simulate.rounding import round_array
@@ -42,16 +41,7 @@ class Damage(NamedTuple):
     overflowed: int
     subnormal: int
     vanished: int
-    error: float | None  # ‖result − x‖ / ‖x‖; None if no such value has a finite result
-    largest_error: float
-
-
-class SafeScales(NamedTuple):
-    """Exponents of the powers of two by which a tensor may be multiplied before a cast."""
-
-    none_vanish_from: int
-    all_normal_from: int
-    none_overflow_to: int
+    relative_error: float | None  # ‖result − x‖ / ‖x‖; None if no such value has a finite result
 
 
 def profile(x: Floats) -> Profile:
@@ -76,7 +66,7 @@ def cast_damage(x: Floats, held: Profile, format: Format, exponent: int = 0) -> 
     if not format.has_zero:
         raise InputError(f"{format} has no sign and no zero: it holds scales, not tensors.")
     scale = 2.0**exponent
-    first = _first_to_overflow(format)
+    first = first_to_overflow(format)
     limits = (
         float(first) / scale if first < FP64.largest else math.inf,
         float(format.smallest_normal),
@@ -86,7 +76,7 @@ def cast_damage(x: Floats, held: Profile, format: Format, exponent: int = 0) -> 
     )
     # Scaling in the tensor's own type is quicker, and exact while it stays in the normal range.
     in_place = FP32.smallest_normal <= held.smallest * scale <= held.largest * scale <= FP32.largest
-    flat, totals = x.ravel(), np.zeros((6, _LANES))
+    flat, totals = x.ravel(), np.zeros((5, _LANES))
     with np.errstate(invalid="ignore"):
         for start in range(0, flat.size, _CHUNK):
             part = flat[start : start + _CHUNK]
@@ -97,33 +87,12 @@ def cast_damage(x: Floats, held: Profile, format: Format, exponent: int = 0) -> 
 
 def damage(x: Floats, result: Floats, largest: float) -> Damage:
     """Of any result, given the largest finite magnitude in `x`. NaN results count as overflowed."""
-    totals = np.zeros((6, _LANES))
+    totals = np.zeros((5, _LANES))
     _compare(x.ravel(), result.ravel(), (math.inf, 0.0, 1.0, _unit(largest)), totals)
     return _summed(totals)
 
 
-def safe_scales(held: Profile, format: Format) -> SafeScales | None:
-    """None if the tensor has nothing that a scale would change."""
-    if not held.largest:
-        return None
-
-    def last_exponent(size: float, limit: Fraction) -> int:
-        """The largest e for which size × 2^e ≤ limit."""
-        return floor_log2(*(limit / Fraction(size)).as_integer_ratio())
-
-    def first_to_reach(size: float, limit: Fraction) -> int:
-        exponent = last_exponent(size, limit)
-        return exponent + (Fraction(size) * power_of_two(exponent) < limit)
-
-    half_gap = format.smallest / 2  # a tie here goes down to 0, and up to the smallest normal
-    return SafeScales(
-        last_exponent(held.smallest, half_gap) + 1,
-        first_to_reach(held.smallest, format.smallest_normal - half_gap),
-        first_to_reach(held.largest, _first_to_overflow(format)) - 1,
-    )
-
-
-def _first_to_overflow(format: Format) -> Fraction:
+def first_to_overflow(format: Format) -> Fraction:
     """The tie past the largest value, or the float64 after it if the tie rounds back."""
     tie = format.largest + format.gap_at(format.max_exponent) / 2
     if "overflow" in round_number(tie, format).flags:
@@ -137,9 +106,9 @@ def _unit(largest: float) -> float:
 
 
 def _summed(totals: NDArray[np.float64]) -> Damage:
-    overflowed, subnormal, vanished, noise, signal = totals[:5].sum(axis=1).tolist()
+    overflowed, subnormal, vanished, noise, signal = totals.sum(axis=1).tolist()
     error = math.sqrt(noise / signal) if signal else None
-    return Damage(int(overflowed), int(subnormal), int(vanished), error, float(totals[5].max()))
+    return Damage(int(overflowed), int(subnormal), int(vanished), error)
 
 
 @kernel
@@ -159,14 +128,15 @@ def _survey(x: Floats, counts: NDArray[np.int64]) -> tuple[Any, Any, int]:
 def _compare(
     x: Floats, results: Floats, limits: tuple[float, float, float, float], totals: Floats
 ) -> None:
-    first_to_overflow, smallest_normal, unscale, unit = limits
+    too_large, smallest_normal, unscale, unit = limits
     for start in range(0, x.size, _LANES):
         before, after = x[start : start + _LANES], results[start : start + _LANES]
         overflowed = subnormal = vanished = np.int64(0)
+        # Conditions are added up, not branched on, so that this loop vectorises.
         for lane in range(before.size):
             size, result = abs(np.float64(before[lane])), abs(np.float64(after[lane]))
             counts, is_finite = (size > 0) & (size < np.inf), result < np.inf
-            overflowed += counts & ((size >= first_to_overflow) | (not is_finite))
+            overflowed += counts & ((size >= too_large) | (not is_finite))
             subnormal += counts & (result > 0) & (result < smallest_normal)
             vanished += counts & (result == 0)
             # Neither a cast nor a quantization changes a sign, so sizes are enough.
@@ -174,7 +144,6 @@ def _compare(
             kept = size if counts & is_finite else 0.0
             totals[3, lane] += (error * unit) * (error * unit)
             totals[4, lane] += (kept * unit) * (kept * unit)
-            totals[5, lane] = max(totals[5, lane], error)
         totals[0, 0] += overflowed
         totals[1, 0] += subnormal
         totals[2, 0] += vanished

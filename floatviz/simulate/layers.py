@@ -7,7 +7,7 @@ import numpy as np
 
 from floatviz.exact.errors import InputError
 from floatviz.simulate.arrays import Floats
-from floatviz.simulate.quantization import quantize
+from floatviz.simulate.quantization.encoding import encode
 from floatviz.simulate.quantization.schemes import Scheme
 
 DISTRIBUTIONS = {
@@ -106,7 +106,7 @@ class Recipe:
             return layer, layer
         if self.quantized_w is not None:
             return layer, layer._replace(w=self.quantized_w)
-        return layer, layer._replace(w=quantize(layer.w, self.scheme).values)
+        return layer, layer._replace(w=encode(layer.w, self.scheme).values)
 
 
 def rows_that_fit(inputs: int, other_rows: int) -> int:

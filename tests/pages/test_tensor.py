@@ -6,10 +6,10 @@ import pytest
 from harness import Visit
 from safetensors.numpy import save, save_file
 
+from floatviz import quantize
 from floatviz.inputs.examples import example
 from floatviz.inputs.files import read_file
 from floatviz.server import cache
-from floatviz.simulate.quantization import quantize
 from floatviz.simulate.quantization.schemes import SCHEMES
 from floatviz.ui import address
 from floatviz.ui.tensor import results

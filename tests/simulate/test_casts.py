@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 from references import DTYPES, search_round
 
 from floatviz import InputError, get_format
-from floatviz.simulate.casts import cast_damage, profile, safe_scales
+from floatviz.simulate.casts import cast_damage, profile
+from floatviz.studies.tensor.scales import SafeScales
 
 EDGES = [65519.99, 65520, 2.0**-25, 2.0**-14 - 2.0**-25, 464, 465, 7, 6.9, 0, 1e-45, 3e38]
 TENSORS = st.lists(st.floats(width=32) | st.sampled_from(EDGES), min_size=1, max_size=8).map(
@@ -42,14 +43,16 @@ def test_damage_matches_a_search_of_the_formats_values(x, name, exponent):
     assert ours.subnormal == sum(0 < abs(result) < normal for _, result in finite)
     if finite:
         noise = sum((Fraction(result) - Fraction(v)) ** 2 for v, result in finite)
-        assert ours.error == pytest.approx(math.sqrt(noise / sum(v * v for v, _ in finite)))
+        assert ours.relative_error == pytest.approx(
+            math.sqrt(noise / sum(v * v for v, _ in finite))
+        )
     else:
-        assert ours.error is None
+        assert ours.relative_error is None
 
 
 @given(TENSORS.map(lambda x: x.astype(float)), NAMES | st.just("e2m1fn"))
 def test_safe_scales_are_the_exact_ends(x, name):
-    safe = safe_scales(profile(x), get_format(name))
+    safe = SafeScales(profile(x), get_format(name)).ends
     if safe is None:
         assert not x[np.isfinite(x)].any()
         return
@@ -65,13 +68,14 @@ def test_a_long_tensor_matches_numpy():
     result = x.astype(DTYPES["fp16"]).astype(float)
     ours = damage_of(x, "fp16")
     assert ours.vanished == (result == 0).sum() > 0
-    assert ours.largest_error == abs(result - x).max()
-    assert ours.error == pytest.approx(np.linalg.norm(result - x) / np.linalg.norm(x.astype(float)))
+    assert ours.relative_error == pytest.approx(
+        np.linalg.norm(result - x) / np.linalg.norm(x.astype(float))
+    )
 
 
 def test_formats_that_clip_and_the_ends_of_float64():
     assert damage_of(np.array([6.9, 7, -100]), "e2m1fn").overflowed == 2
-    assert damage_of(np.array([1e300, 2049]), "fp16").error == pytest.approx(1 / 2049)
+    assert damage_of(np.array([1e300, 2049]), "fp16").relative_error == pytest.approx(1 / 2049)
     assert damage_of(np.array([1e308, 5e-324]), "fp64", 1)[:3] == (1, 1, 0)
     with pytest.raises(InputError, match="holds scales"):
         damage_of(np.ones(2), "e8m0")

@@ -6,12 +6,11 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
-from references import all_values, same_floats
+from references import DTYPES, all_values, same_floats
 from torch.ao.quantization.observer import PerChannelMinMaxObserver
 from torchao.prototype.mx_formats import mx_tensor, nvfp4_tensor
 
-from floatviz import InputError
-from floatviz.simulate.quantization import quantize
+from floatviz import InputError, quantize
 from floatviz.simulate.quantization.schemes import SCHEMES, get_scheme
 
 RNG = np.random.default_rng(5)
@@ -51,7 +50,7 @@ def test_integers_match_torchs_observer_and_fake_quantization(
     observer(blocks)
     scales, zeros = observer.calculate_qparams()
     expected = torch.fake_quantize_per_channel_affine(blocks, scales, zeros.int(), 0, low, high)
-    ours = quantize(X, name, per, zero_point)
+    ours = quantize(X, name, per=per, zero_point=zero_point)
     np.testing.assert_array_equal(ours.scales.ravel(), scales)
     np.testing.assert_array_equal(ours.zero_points.ravel(), zeros)
     np.testing.assert_array_equal(ours.values.reshape(-1, length), expected)
@@ -66,7 +65,7 @@ def test_scaled_fp8_matches_torchs_cast():
     x = torch.from_numpy(X)
     scales = x.abs().amax(1, keepdim=True) / 448
     elements = (x * (1 / scales)).to(torch.float8_e4m3fn)
-    ours = quantize(X, "fp8", "channel")
+    ours = quantize(X, "fp8", per="channel")
     np.testing.assert_array_equal(ours.codes, elements.view(torch.uint8))
     assert same_floats(ours.values, (elements.float() * scales).numpy())
 
@@ -109,7 +108,7 @@ def test_zero_blocks_ragged_blocks_nan_and_infinity(name):
     per = SCHEMES[name].per if SCHEMES[name].has_fixed_blocks else 8
     x = np.ones((4, per + 3), np.float32)
     x[0, :per], x[1, 0], x[2, -1] = 0, np.nan, -np.inf
-    ours = quantize(x, name, per)
+    ours = quantize(x, name, per=per)
     assert ours.scales.shape == (4, 2)
     assert np.isnan(ours.scales).tolist() == [[0, 0], [1, 0], [0, 1], [0, 0]]
     x[1, :per] = x[2, per:] = np.nan
@@ -117,18 +116,18 @@ def test_zero_blocks_ragged_blocks_nan_and_infinity(name):
 
 
 @pytest.mark.parametrize(
-    ("options", "bits"),
+    ("scheme", "bits"),
     [
-        (("mxfp4",), 4.25),
-        (("mxfp6",), 6.25),
-        (("nvfp4",), 4.5 + 32 / X.size),
-        (("int8", "channel"), 8.25),
-        (("int4", 32, True), 4 + 36 / 32),
-        (("int4", 100), 4.5),
+        ("mxfp4", 4.25),
+        ("mxfp6", 6.25),
+        ("nvfp4", 4.5 + 32 / X.size),
+        ("int8 per channel", 8.25),
+        ("int4 in groups of 32 with a zero point", 4 + 36 / 32),
+        ("int4 in groups of 100", 4.5),
     ],
 )
-def test_bits_per_value_count_the_scales(options, bits):
-    assert quantize(X, *options).bits_per_value == pytest.approx(bits)
+def test_bits_per_value_count_the_scales(scheme, bits):
+    assert quantize(X, scheme).bits_per_value == pytest.approx(bits)
 
 
 @given(
@@ -157,14 +156,14 @@ def test_finite_values_stay_finite_and_are_what_the_codes_say(x, scheme):
 
 @pytest.mark.parametrize("name", ["uint8", "nvfp4"])
 def test_many_rows_give_what_a_few_do(name):
-    few, many = quantize(X, name, 16), quantize(np.tile(X, (99, 1, 1)), name, 16)
+    few, many = quantize(X, name, per=16), quantize(np.tile(X, (99, 1, 1)), name, per=16)
     assert (many.values == few.values).all()
     assert (many.scales == few.scales).all()
 
 
 @given(st.sampled_from(["int4", "uint8"]), st.sampled_from(["tensor", "channel", 7]), st.booleans())
 def test_a_scheme_reads_back_as_it_prints(name, per, zero_point):
-    scheme = get_scheme(name, per, zero_point)
+    scheme = get_scheme(name, per=per, zero_point=zero_point)
     assert get_scheme(str(scheme)) == scheme
 
 
@@ -175,16 +174,64 @@ def test_it_takes_text_torch_tensors_and_strided_arrays():
 
 
 @pytest.mark.parametrize(
-    ("arguments", "cause"),
+    ("name", "same_as"),
     [
-        (([1], "int3"), "not a scheme"),
-        (([], "int8"), "no values"),
-        (([1], "int8", 0), "group size"),
-        (([1], "int8", "row"), "group size"),
-        (([1], "mxfp4", 16), "always has blocks of 32"),
-        (([1], "fp8", None, True), "Only integers"),
+        ("e4m3fn", "fp8"),
+        (torch.float8_e5m2, "fp8-e5m2"),
+        (torch.int8, "int8"),
+        (np.uint8, "uint8"),
+        (" INT8 per channel", "int8 per channel"),
+        ("e2m1fn in groups of 16", "fp4 in groups of 16"),
     ],
 )
-def test_bad_arguments_name_the_cause(arguments, cause):
+def test_other_names_for_a_scheme(name, same_as):
+    ours, theirs = quantize(X, name), quantize(X, same_as)
+    assert (ours, hash(ours)) == (theirs, hash(theirs))
+    assert ours != quantize(2 * X, name)
+
+
+@pytest.mark.parametrize("name", ["e4m3", "e4m3fnuz", "e5m2fnuz", "e3m2fn", "e2m3fn", "e2m1fn"])
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_any_small_format_is_a_scheme(name, dtype):
+    largest = np.nanmax(np.nan_to_num(all_values(name), posinf=0))
+    x = np.append(np.clip(X.ravel(), -largest, largest), [largest, -1e-30, -0.0]).astype(dtype)
+    ours, expected = quantize(x, name), x.astype(DTYPES[name])  # with a scale of 1
+    np.testing.assert_array_equal(ours.codes, expected.view(np.uint8))
+    np.testing.assert_array_equal(ours.values, expected.astype(dtype))
+
+
+def test_a_torch_tensor_comes_back_as_one_and_its_error_outlives_a_copy():
+    weight = torch.nn.Parameter(torch.tensor([[7.0, 0.25, -1.5]]))
+    ours = quantize(weight, "int4")
+    with torch.no_grad():
+        weight.copy_(ours.values)
+    for part in (ours.values, ours.codes, ours.scales, ours.zero_points, ours.error):
+        assert isinstance(part, torch.Tensor)
+    assert ours.error.tolist() == [[0, -0.25, -0.5]]
+    assert ours.relative_error == pytest.approx(
+        np.hypot(0.25, 0.5) / np.hypot(7, np.hypot(0.25, 1.5))
+    )
+    assert repr(ours).endswith("the error is 7.8% and 1 value vanishes to 0.")
+    assert "<td>-1.5</td><td>-2</td>" in ours._repr_html_()
+
+
+@pytest.mark.parametrize(
+    ("x", "scheme", "options", "cause"),
+    [
+        ([1], "int3", {}, "not a scheme"),
+        ([1], None, {}, "not a scheme"),
+        ([1], "fp16", {}, "use round_array"),
+        ([1], "e8m0", {}, "use round_array"),
+        ([], "int8", {}, "no values"),
+        (None, "int8", {}, "None"),
+        ([1], "int8", {"per": 0}, "group size"),
+        ([1], "int8", {"per": "row"}, "group size"),
+        ([1], "int8", {"per": np.ones(2)}, "group size"),
+        ([1], "int8", {"zero_point": 128}, "True or False"),
+        ([1], "mxfp4", {"per": 16}, "always has blocks of 32"),
+        ([1], "fp8", {"zero_point": True}, "Only integers"),
+    ],
+)
+def test_bad_arguments_name_the_cause(x, scheme, options, cause):
     with pytest.raises(InputError, match=cause):
-        quantize(*arguments)
+        quantize(x, scheme, **options)

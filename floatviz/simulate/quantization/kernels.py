@@ -70,6 +70,7 @@ def to_floats(
     values: Floats,
     packed: PackedGrid,
     sign_bit: int,
+    minus_zero: Any,  # or 0 where the format has none: adding that turns −0 into 0
 ) -> None:
     grid = unpacked(packed)
     fraction_bits = layout_of(grid.largest)[1]
@@ -82,7 +83,7 @@ def to_floats(
             codes[start:stop], values[start:stop] = 0, np.nan
             continue
         for i in range(start, stop):
-            element = nearest(x[i] * inverse, grid)
+            element = nearest(x[i] * inverse, grid) + minus_zero
             # A code counts the values below it. Lifted by the smallest normal value, a
             # subnormal shows that count in its fraction; a normal one has a binade more.
             size = bits_of(abs(element))

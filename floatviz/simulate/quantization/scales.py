@@ -44,7 +44,8 @@ def choose_tensor_scale(reaches: Iterable[Reach], scheme: Scheme) -> float | Non
 def choose_scales(reach: Reach, scheme: Scheme, tensor_scale: float | None) -> Scales:
     farthest, element = reach.farthest(), scheme.element
     if isinstance(element, range) and scheme.zero_point:
-        return _with_zero_point(reach.above + 0 * farthest, reach.below, element)
+        above = np.where(np.isnan(farthest), farthest, reach.above)
+        return _with_zero_point(above, reach.below, element)
     if isinstance(element, Format) and scheme.scale_format is E8M0:
         return _powers_of_two(farthest, element)
     if tensor_scale is not None:
@@ -73,5 +74,6 @@ def _powers_of_two(reach: Floats, element: Format) -> Scales:
     """The OCP rule: the block's top power of two lands on the element's top power of two."""
     limit = float(E8M0.smallest)
     exponent = np.frexp(np.maximum(reach, limit))[1] - (1 + element.max_exponent)
-    stored = np.ldexp(1 + 0 * reach, np.clip(exponent, E8M0.min_exponent, E8M0.max_exponent))
+    stored = np.ldexp(np.ones_like(reach), np.clip(exponent, E8M0.min_exponent, E8M0.max_exponent))
+    stored[np.isnan(reach)] = np.nan
     return Scales(stored, 1 / stored)

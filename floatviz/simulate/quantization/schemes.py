@@ -2,11 +2,14 @@
 
 import math
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from numbers import Integral
 
 from floatviz.exact.errors import InputError, quoted
-from floatviz.exact.formats import FORMATS, FP32, Format
+from floatviz.exact.formats import FORMATS, FP32, Format, get_format
+from floatviz.exact.stored import Stored
 
 E4M3, E8M0 = FORMATS["e4m3fn"], FORMATS["e8m0"]
 
@@ -23,9 +26,10 @@ class Scheme:
         if self.has_fixed_blocks:
             return self.name
         sharing = f"per {self.per}" if isinstance(self.per, str) else f"in groups of {self.per}"
-        usual = SCHEMES.get(self.name, self).zero_point
-        zero = " with a zero point" if self.zero_point else ", symmetric" * usual
-        return f"{self.name} {sharing}{zero}"
+        if self.zero_point:
+            return f"{self.name} {sharing} with a zero point"
+        is_unsigned = isinstance(self.element, range) and self.element[0] == 0
+        return f"{self.name} {sharing}, symmetric" if is_unsigned else f"{self.name} {sharing}"
 
     @property
     def has_fixed_blocks(self) -> bool:
@@ -41,6 +45,14 @@ class Scheme:
         """The largest element on either side of a centred zero: 127 in int8, 6 in fp4."""
         element = self.element
         return float(element.largest) if isinstance(element, Format) else len(element) // 2 - 1
+
+    @property
+    def elements(self) -> Sequence[float]:
+        """Every value that an element can take, rising. Symmetric integers skip the lowest code."""
+        element = self.element
+        if isinstance(element, Format):
+            return _values_of(element)
+        return element if self.zero_point else element[1:]
 
     def layout(self, shape: tuple[int, ...]) -> tuple[int, int]:
         """The length of a row, and of a block. No block runs past the end of its row."""
@@ -67,38 +79,74 @@ SCHEMES = {
         Scheme("nvfp4", FORMATS["e2m1fn"], 16, E4M3),
     )
 }
-_SPELLINGS = {name.replace("-", ""): name for name in SCHEMES} | {
-    "fp8e4m3": "fp8",
-    "mxfp8e4m3": "mxfp8",
-    "mxfp6e2m3": "mxfp6",
-    "mxfp4e2m1": "mxfp4",
+# These have names too, but no place in a menu.
+_OTHERS = (
+    Scheme("uint4", range(16), zero_point=True),
+    Scheme("int6", range(-32, 32)),
+    Scheme("fp6", FORMATS["e2m3fn"]),
+    Scheme("fp4", FORMATS["e2m1fn"]),
+)
+_SPELLINGS = {scheme.name.replace("-", ""): scheme for scheme in (*SCHEMES.values(), *_OTHERS)} | {
+    "fp8e4m3": SCHEMES["fp8"],
+    "mxfp8e4m3": SCHEMES["mxfp8"],
+    "mxfp6e2m3": SCHEMES["mxfp6"],
+    "mxfp4e2m1": SCHEMES["mxfp4"],
 }
 _PRINTED = re.compile(
     r"(?P<name>\S+) (?:per (?P<per>\w+)|in groups of (?P<group>\d{1,9}))"
-    r"(?P<zero> with a zero point|, symmetric)?"
+    r"(?:(?P<zero> with a zero point)|(?P<symmetric>, symmetric))?"
 )
 
 
 def get_scheme(
-    name: object, per: str | int | None = None, zero_point: bool | None = None
+    name: object, *, per: str | int | None = None, zero_point: bool | None = None
 ) -> Scheme:
     """A scheme by its name, or as it prints. An option that is None keeps the scheme's own."""
-    if isinstance(name, Scheme):
-        scheme = name
-    elif printed := _PRINTED.fullmatch(str(name)):
-        zero = "zero" in printed["zero"] if printed["zero"] else None
-        scheme = get_scheme(printed["name"], printed["per"] or int(printed["group"]), zero)
-    elif (spelling := re.sub(r"[\s_-]", "", str(name).lower())) in _SPELLINGS:
-        scheme = SCHEMES[_SPELLINGS[spelling]]
-    else:
-        raise InputError(f"{quoted(name)} is not a scheme. Use one of {', '.join(SCHEMES)}.")
-    if per is not None and per != scheme.per:
-        if scheme.has_fixed_blocks:
-            raise InputError(f"{scheme} always has blocks of {scheme.per}, so it takes no “per”.")
-        is_count = isinstance(per, Integral) and int(per) > 0
-        if not is_count and per not in ("tensor", "channel"):
+    scheme = name if isinstance(name, Scheme) else _named(name)
+    if per is not None:
+        is_count = isinstance(per, Integral) and not isinstance(per, bool) and int(per) > 0
+        if not is_count and not (isinstance(per, str) and per in ("tensor", "channel")):
             raise InputError(f"{quoted(per)} is not “tensor”, “channel” or a group size above 0.")
+        if scheme.has_fixed_blocks and per != scheme.per:
+            raise InputError(f"{scheme} always has blocks of {scheme.per}, so it takes no “per”.")
         scheme = replace(scheme, per=int(per) if is_count else per)
-    if zero_point and isinstance(scheme.element, Format):
-        raise InputError(f"Only integers have a zero point; the elements of {scheme} are floats.")
-    return scheme if zero_point is None else replace(scheme, zero_point=bool(zero_point))
+    if zero_point is not None:
+        if not isinstance(zero_point, bool):
+            raise InputError(f"“zero_point” is True or False, not {quoted(zero_point)}.")
+        if zero_point and isinstance(scheme.element, Format):
+            raise InputError(f"Only integers have a zero point; {scheme.name} holds floats.")
+        scheme = replace(scheme, zero_point=zero_point)
+    return scheme
+
+
+def _named(name: object) -> Scheme:
+    """Also from a numpy or torch dtype, or a small format, which is given one fp32 scale."""
+    text = (name.__name__ if isinstance(name, type) else str(name)).strip().lower()
+    if printed := _PRINTED.fullmatch(text):
+        per = printed["per"] or int(printed["group"])
+        zero_point = bool(printed["zero"]) if printed["zero"] or printed["symmetric"] else None
+        return get_scheme(printed["name"], per=per, zero_point=zero_point)
+    if scheme := _SPELLINGS.get(re.sub(r"^torch\.|[\s_-]", "", text)):
+        return scheme
+    try:
+        format = get_format(name)
+    except InputError:
+        raise InputError(
+            f"{quoted(name)} is not a scheme or a format. The schemes are {', '.join(SCHEMES)}, "
+            f"and the formats {', '.join(FORMATS)}."
+        ) from None
+    if format.width > 8 or not (format.signed and format.has_zero):
+        raise InputError(
+            f"A scheme's elements have a sign, a zero and at most 8 bits, so {format} cannot be "
+            "one. To cast to it with no scale, use round_array."
+        )
+    for scheme in _SPELLINGS.values():
+        if scheme.element == format and not scheme.has_fixed_blocks:
+            return scheme
+    return Scheme(format.name, format)
+
+
+@cache
+def _values_of(format: Format) -> tuple[float, ...]:
+    sizes = [float(Stored(format, code)) for code in range(1, format.largest_code + 1)]
+    return *(-size for size in reversed(sizes)), 0.0, *sizes

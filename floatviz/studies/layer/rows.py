@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from floatviz.simulate.arrays import Floats
-from floatviz.simulate.quantization import quantize
+from floatviz.simulate.quantization.encoding import encode
 from floatviz.simulate.quantization.schemes import Scheme
 
 AsRows = Callable[[Floats], Floats]
@@ -32,7 +32,7 @@ def worst_rows(
     rows = as_rows(values)
     risks = [np.maximum(rows.max(axis=1), -rows.min(axis=1))]
     if scheme:
-        errors = as_rows(quantize(values, scheme).values)
+        errors = as_rows(encode(values, scheme).values)
         with np.errstate(all="ignore"):
             errors -= rows
             risks.append(np.einsum("ij,ij->i", errors, errors, dtype=np.float64))

@@ -9,7 +9,7 @@ from floatviz.exact.results import Result, Table
 from floatviz.exact.words import listed
 from floatviz.simulate.arrays import Floats
 from floatviz.simulate.casts import Damage, Profile, cast_damage, damage, profile
-from floatviz.simulate.quantization import quantize
+from floatviz.simulate.quantization.encoding import encode
 from floatviz.simulate.quantization.schemes import Scheme
 from floatviz.studies.tensor import words
 
@@ -42,7 +42,13 @@ class TensorAudit(Result):
     @property
     def relative_error(self) -> float | None:
         """‖result − x‖ / ‖x‖ over the finite results, or None if that leaves nothing but zeros."""
-        return self.damage.error
+        return self.damage.relative_error
+
+    @property
+    def lost_infinities(self) -> int:
+        """Such as an attention mask's, where the target has no infinity."""
+        keeps_them = isinstance(self.target, Format) and self.target.has_infinity
+        return 0 if keeps_them else self.profile.infinities
 
     @property
     def verdict(self) -> Verdict:
@@ -51,7 +57,7 @@ class TensorAudit(Result):
             return Verdict.OVERFLOWS
         if held.nans:
             return Verdict.HOLDS_NAN
-        if held.infinities and (isinstance(target, Scheme) or not target.has_infinity):
+        if self.lost_infinities:
             return Verdict.LOSES_INFINITY
         if 2 * harm.vanished > sum(held.binades.values()):
             return Verdict.VANISHES
@@ -77,7 +83,7 @@ class TensorAudit(Result):
             sentences.append(f"{given} already NaN or infinite.")
         if isinstance(target, Scheme) and self.damage.overflowed:
             spread = words.some(self.damage.overflowed, held.size, "comes", "come")
-            sentences.append(f"By sharing a scale with that, another {spread} back as NaN.")
+            sentences.append(f"Sharing a scale with that, {spread} back as NaN.")
         return " ".join(sentences)
 
     def _cast(self, format: Format) -> str:
@@ -85,12 +91,11 @@ class TensorAudit(Result):
         past = "to the limit"
         if format.has_nan:
             past = "to infinity" if format.has_infinity else "to NaN"
-        lost_infinities = 0 if format.has_infinity else held.infinities
         harms = [
             words.some(count, held.size, one, many)
             for count, one, many in (
                 (harm.overflowed, f"overflows {past}", f"overflow {past}"),
-                (lost_infinities, f"goes from infinity {past}", f"go from infinity {past}"),
+                (self.lost_infinities, f"goes from infinity {past}", f"go from infinity {past}"),
                 (harm.vanished, "vanishes to 0", "vanish to 0"),
                 (harm.subnormal, "is subnormal", "are subnormal"),
             )
@@ -151,6 +156,6 @@ def audit_tensor(
     if isinstance(target, Format):
         harm = cast_damage(values, held, target, exponent)
         return TensorAudit(target, held, harm, target.width, exponent)
-    quantized = quantize(values, target)
+    quantized = encode(values, target)
     harm = damage(values, quantized.values, held.largest)
     return TensorAudit(target, held, harm, quantized.bits_per_value)

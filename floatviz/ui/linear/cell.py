@@ -3,14 +3,13 @@
 from collections.abc import Sequence
 
 import numpy as np
+from markupsafe import Markup
 
-from floatviz.exact.formats import FP64
+from floatviz.exact.formats import FP64, Format
 from floatviz.exact.rounding import round_number
-from floatviz.exact.stored import Stored
-from floatviz.simulate import layer_error
 from floatviz.simulate.arrays import Floats
 from floatviz.simulate.layer_report import LayerRun
-from floatviz.simulate.layers import Layer
+from floatviz.studies.layer.cell import Cell, open_cell
 from floatviz.ui import charts, controls, layout, live, markup, palette
 from floatviz.ui.linear.choices import Setting
 
@@ -27,53 +26,25 @@ def show(setting: Setting, runs: Sequence[LayerRun]) -> None:
         worst_row, worst_column = run.picture.worst_cell
         row = controls.integer("row", "Row", worst_row, 0, setting.recipe.batch - 1)
         column = controls.integer("column", "Column", worst_column, 0, setting.recipe.outputs - 1)
-    original, layer = (whole.cell(row, column) for whole in setting.layers())
-    output = layer_error.output_format(run.format)
-    operands = layer_error.multiplied(layer, run.format)
-    terms = layer_error.terms(operands, 0, 0)
-    exact = layer_error.sum_for_rounding(terms)
-    best, measured = (round_number(value, output) for value in (exact, run.output[row, column]))
-
-    layout.finding(
-        [
-            f"Output [{row}, {column}] came out as ",
-            markup.number(measured),
-            _comparison(measured, best),
-        ],
-        source=live.measured_on(setting.device),
-    )
+    cell = open_cell(*setting.layers(), run, row, column)
+    layout.finding(cell.finding, source=live.measured_on(setting.device))
     stages = [
-        (
-            "float64, from the original numbers",
-            markup.number(round_number(layer_error.in_float64(original)[0, 0], FP64)),
-            None,
-        ),
-        (
-            f"Exact, from the numbers in {run.format}",
-            markup.number(round_number(exact, FP64)),
-            None,
-        ),
-        (f"That, rounded to {output}", markup.number(best), markup.bits(best)),
-        ("What the device returned", markup.number(measured), markup.bits(measured)),
+        ("float64, from the original numbers", _in_float64(cell.reference), None),
+        (f"Exact, from the numbers in {cell.format}", _in_float64(cell.exact), None),
+        (f"That, rounded to {cell.best.format}", markup.number(cell.best), markup.bits(cell.best)),
+        ("What the device returned", markup.number(cell.measured), markup.bits(cell.measured)),
     ]
-    markup.show(
-        markup.table("From float64 to the device's result", ("Stage", "Value", "Bits"), stages, [3])
-    )
-    _running_sum(terms, run)
-    _largest_products(operands, terms, run)
+    head = ("Stage", "Value", "Bits")
+    markup.show(markup.table("From float64 to the device's result", head, stages, marked=[3]))
+    _running_sum(cell.terms, cell.format)
+    _largest_products(cell)
 
 
-def _comparison(measured: Stored, best: Stored) -> list[object]:
-    if measured.value == best.value or measured.kind == best.kind == "nan":
-        return [", just as if its products were summed exactly and rounded once."]
-    return [
-        ", where summing its products exactly and rounding once gives ",
-        markup.number(best),
-        ".",
-    ]
+def _in_float64(value: float) -> Markup:
+    return markup.number(round_number(value, FP64))
 
 
-def _running_sum(terms: Floats, run: LayerRun) -> None:
+def _running_sum(terms: Floats, format: Format) -> None:
     shown = np.linspace(0, len(terms) - 1, min(len(terms), _POINTS)).astype(np.int32)
     with np.errstate(all="ignore"):
         sums = terms.cumsum()
@@ -85,7 +56,7 @@ def _running_sum(terms: Floats, run: LayerRun) -> None:
         "y": terms[shown],
         "marker": {"color": palette.REFERENCE, "size": 3},
     }
-    running = charts.line(shown, sums[shown], run.format, name="running sum, in float64")
+    running = charts.line(shown, sums[shown], format, name="running sum, in float64")
     running["line"]["dash"] = "solid"
     charts.show(
         [products, running],
@@ -95,23 +66,12 @@ def _running_sum(terms: Floats, run: LayerRun) -> None:
     )
 
 
-def _largest_products(operands: Layer, terms: Floats, run: LayerRun) -> None:
-    x, w = operands.x[0], operands.w[0]
-    largest = np.argsort(-np.nan_to_num(abs(terms[: len(x)]), nan=np.inf))[:_LISTED]
-    rows = [
-        (
-            k,
-            *(
-                markup.number(round_number(value, format))
-                for value, format in ((x[k], run.format), (w[k], run.format), (terms[k], FP64))
-            ),
-        )
-        for k in largest.tolist()
-    ]
-    markup.show(
-        markup.table(
-            "The largest products",
-            ("Largest products, at k", "Input", "Weight", "Exact product"),
-            rows,
-        )
-    )
+def _largest_products(cell: Cell) -> None:
+    x, w = cell.operands.x[0], cell.operands.w[0]
+    largest = np.argsort(-np.nan_to_num(abs(cell.terms[: len(x)]), nan=np.inf))[:_LISTED]
+    rows = []
+    for k in largest.tolist():
+        factors = [markup.number(round_number(value, cell.format)) for value in (x[k], w[k])]
+        rows.append((k, *factors, _in_float64(cell.terms[k])))
+    head = ("Largest products, at k", "Input", "Weight", "Exact product")
+    markup.show(markup.table("The largest products", head, rows))

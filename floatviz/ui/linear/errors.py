@@ -97,9 +97,9 @@ def _card(run: LayerRun) -> Markup:
 
 
 def _error(size: float) -> str:
-    return (
-        "none finite" if math.isnan(size) else f"{size:.2e}".replace("e-0", "e-") if size else "0"
-    )
+    if math.isnan(size):
+        return "none finite"
+    return f"{size:.2e}".replace("e-0", "e-") if size else "0"
 
 
 def _png(heat: np.ndarray) -> str:

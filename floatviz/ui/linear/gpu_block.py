@@ -2,47 +2,27 @@
 
 import math
 
-import numpy as np
 from markupsafe import Markup
 
 from floatviz.exact.formats import FP32, FP64
 from floatviz.exact.printing import power
 from floatviz.exact.rounding import round_number
 from floatviz.simulate.tensor_cores import Block
+from floatviz.studies.layer.gpus import BlockLoss, exponent_of
 from floatviz.ui import layout, markup
 from floatviz.ui.markup import tag
 
 _LOST_SHOWN = 12
 
 
-def loss(block: Block) -> float:
-    """How much falls off, in all. A block with inf or NaN in it has nothing to show."""
-    return float(abs(block.terms - block.kept).sum()) if np.isfinite(block.terms).all() else -1
-
-
-def show(block: Block, where: str, source: str) -> None:
-    result = markup.number(round_number(block.result, FP32))
-    if loss(block) < 0:
-        layout.finding(
-            f"In {where}, a term is inf or NaN, so the sum is ", result, ".", source=source
-        )
+def show(loss: BlockLoss, source: str) -> None:
+    layout.finding(loss.finding, source=source)
+    if loss.lost is None:
         return
-    terms, kept = block.terms, block.kept
-    cut, whole = int((kept != terms).sum()), int(((kept == 0) & (terms != 0)).sum())
-    bits = _exponent(block.power) - _exponent(block.last_kept) + 1
-    losers = (
-        f"{cut} of the {len(terms)} terms {'loses' if cut == 1 else 'lose'} bits"
-        if cut
-        else "no term loses a bit"
-    )
-    layout.finding(
-        f"In {where}, {losers} when all are cut to the {bits} bits "
-        f"from {power(_exponent(block.power))} down",
-        f", and {whole} of those {'is' if whole == 1 else 'are'} lost whole." if whole else ".",
-        source=source,
-    )
+    block = loss.block
+    terms, kept, result = block.terms, block.kept, markup.number(round_number(block.result, FP32))
     total = float(kept.sum())
-    top = _exponent(max(block.power, abs(terms).max(), abs(total)))
+    top = exponent_of(max(block.power, abs(terms).max(), abs(total)))
     names = ["sum so far", *(f"k = {block.first + place}" for place in range(len(terms) - 1))]
     rows = [
         _row(*row, top, block) for row in zip(names, terms.tolist(), kept.tolist(), strict=True)
@@ -65,12 +45,10 @@ def show(block: Block, where: str, source: str) -> None:
     )
 
 
-def _exponent(number: float) -> int:
-    return math.frexp(number)[1] - 1
-
-
 def _heading(top: int, block: Block) -> Markup:
-    ends = tag("span.ends", tag("span", power(top)), tag("span", power(_exponent(block.last_kept))))
+    ends = tag(
+        "span.ends", tag("span", power(top)), tag("span", power(exponent_of(block.last_kept)))
+    )
     return tag(
         "div.muted", tag("span"), tag("span"), ends, tag("span.lost", "falls off"), tag("span")
     )
@@ -80,17 +58,17 @@ def _row(
     name: str, value: float, kept: float, top: int, block: Block, shown: Markup | None = None
 ) -> Markup:
     """Bits from 2^top down, blank before the first 1 and after the last."""
-    width = top - _exponent(block.last_kept) + 1
+    width = top - exponent_of(block.last_kept) + 1
     count, beyond = divmod(abs(value), block.last_kept / 2**_LOST_SHOWN)
     bits = (f"{int(count):b}" if count else "").rjust(width + _LOST_SHOWN)
     bits = bits + "…" if beyond else bits.rstrip("0")
     # The final cut can fall left of the line, where it strikes out all from the first lost 1.
     lost = abs(value - kept)
-    first_lost = min(top - _exponent(lost), width) if lost else width
+    first_lost = min(top - exponent_of(lost), width) if lost else width
     return tag(
         "div",
         tag("span.muted", name),
-        tag("span.sign", "−" * (value < 0)),
+        tag("span.sign", "−" if value < 0 else None),
         tag("span.fraction", bits[:first_lost], _struck(bits[first_lost:width])),
         tag("span.lost", _struck(bits[width:])),
         shown or markup.number(round_number(value, FP64), 9),

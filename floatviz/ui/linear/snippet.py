@@ -23,16 +23,13 @@ def code(setting: Setting, runs: Sequence[LayerRun]) -> str:
     ]
     if recipe.scheme:
         lines.append(f'w = fv.quantize(w, "{recipe.scheme}").values')
-    lines.append(
-        f"operands = [torch.tensor(values) for values in (x, w{', bias' * recipe.has_bias})]"
-    )
+    operands = "x, w, bias" if recipe.has_bias else "x, w"
+    lines.append(f"operands = [torch.tensor(values) for values in ({operands})]")
     for run in runs:
         name = run.format.name
         if "tf32" in setting.formats:
-            lines.append(
-                "torch.backends.cuda.matmul.fp32_precision = "
-                f'"{"tf32" if name == "tf32" else "ieee"}"'
-            )
+            precision = "tf32" if name == "tf32" else "ieee"
+            lines.append(f'torch.backends.cuda.matmul.fp32_precision = "{precision}"')
         dtype = snippets.TORCH_DTYPES.get(name, "float32")
         row, column = run.picture.worst_cell
         lines += [

@@ -3,15 +3,18 @@
 import math
 from bisect import bisect_left, bisect_right
 
-import numpy as np
-
 from floatviz.exact.formats import Format
-from floatviz.exact.printing import about
+from floatviz.exact.printing import about, brief
 from floatviz.exact.rounding import round_number
 from floatviz.exact.stored import Stored
-from floatviz.simulate.quantization import studies
 from floatviz.simulate.quantization.schemes import E8M0, Scheme
-from floatviz.studies.tensor import words
+from floatviz.studies.tensor.blocks import (
+    NEIGHBOURHOOD,
+    FollowedValue,
+    follow_value,
+    plant_outlier,
+    telling_index,
+)
 from floatviz.ui import address, charts, controls, layout, markup, palette
 from floatviz.ui.markup import tag
 from floatviz.ui.tensor import findings, picker
@@ -25,21 +28,16 @@ def colour(scheme: Scheme) -> str:
     return palette.style(scheme.element).colour if is_float else palette.ACCENT
 
 
-def _block(picked: Picked, scheme: Scheme, index: int) -> studies.Block:
-    return picked.ask(studies.block_at, picked.profile.largest, scheme, index)
-
-
 def overview(picked: Picked, scheme: Scheme, index: int) -> None:
     findings.show(findings.audit(picked, scheme), scheme)
-    block = _block(picked, scheme, index)
-    if not math.isnan(block.scale):
-        _block_chart(block, scheme, index)
+    followed = picked.ask(follow_value, scheme, index)
+    if not math.isnan(followed.scale):
+        _block_chart(followed, index)
     picker.describe(picked)
 
 
-def _block_chart(block: studies.Block, scheme: Scheme, index: int) -> None:
-    places = list(range(block.start, block.start + len(block.values)))
-    elements = studies.elements(scheme)
+def _block_chart(block: FollowedValue, index: int) -> None:
+    scheme, places, elements = block.scheme, list(block.window), block.scheme.elements
     levels = [(element - block.zero_point) * block.step for element in elements]
     low, high = min(0, *block.values), max(0, *block.values)
     shown = slice(max(bisect_left(levels, low) - 1, 0), bisect_right(levels, high) + 1)
@@ -76,7 +74,7 @@ def _block_chart(block: studies.Block, scheme: Scheme, index: int) -> None:
         },
     }
     bars = {"type": "bar", "name": "original", "x": places, "y": block.values, "width": 0.5}
-    title = f"Index ({len(places)} of {block.size:,} with the scale {about(block.step)})"
+    title = f"Index ({len(places)} of {block.block_size:,} with the scale {about(block.step)})"
     charts.show(
         [bars | {"marker": {"color": palette.REFERENCE, "opacity": 0.6}}, grid, stored],
         "Values that share a scale, and the grid points that they round to",
@@ -99,44 +97,47 @@ def _block_chart(block: studies.Block, scheme: Scheme, index: int) -> None:
 def chosen_index(picked: Picked) -> int:
     """For the parts drawn above the control that sets it."""
     parse = controls.whole_number(0, picked.profile.size - 1)
-    return address.current().read("index", parse, picked.ask(studies.telling_index))
+    return address.current().read("index", parse, picked.ask(telling_index))
 
 
 def one_value(picked: Picked, scheme: Scheme) -> None:
     last = picked.profile.size - 1
     index = controls.integer("index", "Index, row by row", chosen_index(picked), 0, last)
-    block = _block(picked, scheme, index)
-    at, element = index - block.start, scheme.element
-    value, code, result = block.values[at], block.codes[at], block.results[at]
-    place = f"x[{', '.join(map(str, np.unravel_index(index, picked.shape)))}]"
-    if math.isnan(block.scale):
-        cause = " comes back as NaN: a NaN or an infinity in its block leaves no usable scale."
-        layout.finding(f"{place} = ", findings.number(value), cause, source="simulated")
-        return
-    scaled = value / block.step + block.zero_point
+    followed = picked.ask(follow_value, scheme, index)
+    numbers = {"= ": followed.value, "back as ": followed.result}
+    links = {
+        before + brief(number, 6): [before, findings.number(number)]
+        for before, number in numbers.items()
+    }
+    findings.show(followed, scheme, links=links)
+    if not math.isnan(followed.scale):
+        _journey(followed)
+
+
+def _journey(followed: FollowedValue) -> None:
+    scheme, code, zero_point = followed.scheme, followed.code, followed.zero_point
+    element, width = scheme.element, f"{scheme.width} bits"
     if isinstance(element, Format):
         stored = Stored(element, code)
         held, bits, kind = markup.number(stored), markup.bits(stored), f"{element} value"
     else:
         held, kind = markup.mono(code), "integer"
         bits = tag("span.bits", f"{code % len(element):0{scheme.width}b}")
-    layout.finding(
-        [f"{place} = ", findings.number(value), f" is stored as the {kind} ", held],
-        [" and comes back as ", findings.number(result), "."],
-        source="simulated",
-    )
-    elements = studies.elements(scheme)
-    clipped = not elements[0] - 0.001 <= scaled <= elements[-1] + 0.001
-    shift = f" {'+−'[block.zero_point < 0]} {abs(block.zero_point)}" * bool(block.zero_point)
-    back = f"({code} {'−+'[block.zero_point < 0]} {abs(block.zero_point)})" if shift else held
-    signed = isinstance(element, range) and element[0] < 0
-    divided = f"value ÷ scale{shift}" + ", the zero point" * bool(shift)
+        if element[0] < 0:
+            width += ", two's complement"
+    divided, back = "value ÷ scale", held
+    if zero_point:
+        added, taken = ("+", "−") if zero_point > 0 else ("−", "+")
+        divided += f" {added} {abs(zero_point)}, the zero point"
+        back = markup.join(f"({code} {taken} {abs(zero_point)})")
+    rounded = "clipped to the end of the grid" if followed.is_clipped else f"the nearest {kind}"
+    error = about(followed.result - followed.value)
     steps = [
-        ("Scale", findings.number(block.step), _origin_of_scale(block, scheme)),
-        ("Divide", markup.mono(about(scaled, 6)), divided),
-        ("Round", held, "clipped to the end of the grid" if clipped else f"the nearest {kind}"),
-        ("Store", bits, f"{scheme.width} bits" + ", two's complement" * signed),
-        ("Multiply", findings.number(result), [back, f" × scale; off by {about(result - value)}"]),
+        ("Scale", findings.number(followed.step), _origin_of_scale(followed)),
+        ("Divide", markup.mono(about(followed.scaled, 6)), divided),
+        ("Round", held, rounded),
+        ("Store", bits, width),
+        ("Multiply", findings.number(followed.result), [back, f" × scale; off by {error}"]),
     ]
     cards = [
         tag("li", tag("b", name), tag("div", figure), tag("small", why))
@@ -145,7 +146,8 @@ def one_value(picked: Picked, scheme: Scheme) -> None:
     markup.show(tag("ol.journey", cards))
 
 
-def _origin_of_scale(block: studies.Block, scheme: Scheme) -> object:
+def _origin_of_scale(block: FollowedValue) -> object:
+    scheme = block.scheme
     stored, largest = round_number(block.scale, scheme.scale_format), about(float(scheme.largest))
     if block.tensor_scale is not None:
         whole = findings.number(block.tensor_scale)
@@ -162,19 +164,9 @@ def _origin_of_scale(block: studies.Block, scheme: Scheme) -> object:
 def outlier(picked: Picked, scheme: Scheme, index: int) -> None:
     label = "Times the largest value near it"
     factor = controls.integer("outlier", label, 20, 1, MAX_OUTLIER_FACTOR, width=230)
-    planted = picked.ask(studies.plant_outlier, scheme, index, factor)
-    (before, after), count = planted.harm, planted.neighbours
-    if before.error is None:
-        sentence = "Only zeros, if anything, share this value's scale, so an outlier harms nothing."
-    else:
-        sentence = (
-            f"One outlier of {about(planted.size)} takes the error of the values that share its "
-            f"scale from {words.error(before.error)} to {words.error(after.error)}; "
-            f"of {count}, {before.vanished} vanished before and {after.vanished} do now."
-        )
-    layout.finding(sentence, source="simulated")
-    first = index - planted.place
-    places = list(range(first, first + planted.errors[0].size))
+    planted = picked.ask(plant_outlier, scheme, index, factor)
+    layout.finding(planted.finding, source="simulated")
+    places = list(planted.window)
     without, with_it = (
         {"type": "bar", "name": name, "x": places, "y": errors.tolist(), "marker": {"color": tint}}
         for name, errors, tint in zip(
@@ -194,6 +186,6 @@ def outlier(picked: Picked, scheme: Scheme, index: int) -> None:
         annotations=[{"x": index, "y": 0, "text": "outlier", "ax": 0, "ay": 22, "arrowhead": 2}],
     )
     layout.note(
-        f"Up to {studies.NEIGHBOURHOOD} values around the chosen one are quantized on their own, "
+        f"Up to {NEIGHBOURHOOD} values around the chosen one are quantized on their own, "
         "with any NaN or infinity as 0. Smaller blocks confine the harm."
     )

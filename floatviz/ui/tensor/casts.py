@@ -4,9 +4,8 @@ from collections.abc import Sequence
 
 from floatviz.exact.formats import Format
 from floatviz.exact.printing import power
-from floatviz.exact.words import listed
-from floatviz.simulate.casts import Profile, safe_scales
 from floatviz.studies.tensor import words
+from floatviz.studies.tensor.scales import FormatComparison, SafeScales
 from floatviz.ui import address, layout, markup
 from floatviz.ui.markup import chip, tag
 from floatviz.ui.tensor import findings, magnitudes, picker
@@ -26,26 +25,9 @@ def overview(picked: Picked, format: Format, formats: Sequence[Format], exponent
 
 
 def scales(picked: Picked, format: Format) -> None:
-    held = picked.profile
-    safe = safe_scales(held, format)
-    sentence: list[object]
-    if safe is None:
-        sentence = ["No scale changes this tensor: it has no finite value but 0."]
-    elif safe.none_vanish_from > safe.none_overflow_to:
-        sentence = ["No power of two fits all of this tensor into ", chip(format), ": the largest "]
-        sentence += ["with no overflow is ", _scale(safe.none_overflow_to), ", and nothing "]
-        sentence += ["vanishes only from ", _scale(safe.none_vanish_from), "."]
-    else:
-        sentence = [
-            "In ",
-            chip(format),
-            f" nothing{' finite' * bool(held.not_finite)} overflows or vanishes at scales from ",
-        ]
-        sentence += [_scale(safe.none_vanish_from), " to ", _scale(safe.none_overflow_to)]
-        if safe.all_normal_from <= safe.none_overflow_to:
-            sentence += [", and from ", _scale(safe.all_normal_from), " nothing is subnormal"]
-        sentence += ["."]
-    layout.finding(*sentence, source="exact")
+    safe, state = SafeScales(picked.profile, format), address.current()
+    links = {power(exponent): _scale(exponent, state) for exponent in safe.ends or ()}
+    findings.show(safe, format, links=links, source="exact")
     if picked.source.kind == "gradients":
         layout.note(
             "This is loss scaling: multiply the loss by a power of two, and every gradient shifts "
@@ -58,51 +40,23 @@ def scales(picked: Picked, format: Format) -> None:
         )
 
 
-def _scale(exponent: int) -> object:
-    if abs(exponent) > MAX_SCALE_EXPONENT or address.current().embedded:
+def _scale(exponent: int, state: address.Address) -> object:
+    if abs(exponent) > MAX_SCALE_EXPONENT or state.embedded:
         return power(exponent)
-    return tag("a", power(exponent), href=address.current().changed(scale=exponent), data_link="")
+    return tag("a", power(exponent), href=state.changed(scale=exponent), data_link="")
 
 
 def comparison(picked: Picked, format: Format, formats: Sequence[Format], exponent: int) -> None:
-    held = picked.profile
     audits = {each: findings.audit(picked, each, exponent) for each in [format, *formats]}
-    harms = {each: audit.damage for each, audit in audits.items()}
-    fitting = [
-        each.name
-        for each, harm in harms.items()
-        if not (harm.overflowed or harm.vanished) and (each.has_infinity or not held.infinities)
-    ]
-    where = f"At a scale of {power(exponent)}" if exponent else "Unscaled"
-    verdict = f"nothing overflows or vanishes in {listed(fitting)}" if fitting else None
-    verdict = verdict or "values overflow or vanish in every format here"
-    if held.nans == held.size:
-        verdict = "there is nothing to compare: every value is NaN"
-    layout.finding(f"{where}, {verdict}.", source="simulated")
-    rows = [
-        [
-            chip(each),
-            *(words.share(n, held.size) for n in (harm.overflowed, harm.subnormal, harm.vanished)),
-            words.error(harm.error),
-            _safe_range(held, each),
-        ]
-        for each, harm in harms.items()
-    ]
-    head = ["Format", "Overflow", "Subnormal", "Vanish", "Error", "Safe scales"]
+    compared, held = FormatComparison(audits), picked.profile
+    layout.finding(compared.finding, source="simulated")
+    head, rows, _ = compared.table
+    rows = [(chip(name), *figures) for name, *figures in rows]
     markup.show(markup.table("What each format does to the tensor", head, rows, marked=[0]))
     if held.largest:
-        ends = (
-            "Magnitudes run from ",
-            findings.number(held.smallest),
-            " to ",
-            findings.number(held.largest),
+        layout.note(
+            ["Magnitudes run from ", findings.number(held.smallest)],
+            [" to ", findings.number(held.largest)],
+            f", apart from zeros ({words.share(held.zeros, held.size)})" if held.zeros else None,
+            f". {words.ERROR_MEANS}",
         )
-        zeros = f", apart from zeros ({words.share(held.zeros, held.size)})" * bool(held.zeros)
-        layout.note(ends, zeros, ". ", words.ERROR_MEANS)
-
-
-def _safe_range(held: Profile, format: Format) -> str:
-    if (safe := safe_scales(held, format)) is None:
-        return "any"
-    low, high = safe.none_vanish_from, safe.none_overflow_to
-    return f"{power(low)} to {power(high)}" if low <= high else "none"

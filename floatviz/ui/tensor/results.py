@@ -10,7 +10,7 @@ from floatviz.exact.formats import Format
 from floatviz.inputs.examples import EXAMPLES
 from floatviz.simulate.arrays import Floats
 from floatviz.simulate.casts import cast
-from floatviz.simulate.quantization import quantize
+from floatviz.simulate.quantization.encoding import encode
 from floatviz.simulate.quantization.schemes import Scheme
 from floatviz.ui import downloads, layout, markup, snippets
 from floatviz.ui.tensor.sources import LARGE, Picked
@@ -32,7 +32,7 @@ def as_csv(values: Floats) -> bytes:
 
 
 def as_codes(values: Floats, scheme: Scheme) -> bytes:
-    quantized = quantize(values, scheme)
+    quantized = encode(values, scheme)
     names = ("codes", "scales", "zero_points", "tensor_scale")
     parts: dict[str, Any] = {name: getattr(quantized, name) for name in names}
     np.savez(file := io.BytesIO(), **{k: part for k, part in parts.items() if part is not None})
@@ -42,12 +42,14 @@ def as_codes(values: Floats, scheme: Scheme) -> bytes:
 def files(picked: Picked, target: Format | Scheme, exponent: int = 0) -> None:
     size = picked.tensor.size
     if size > MAX_DOWNLOAD_VALUES:
-        layout.note(f"Past {MAX_DOWNLOAD_VALUES:,} values, use the code under “Reproduce this”.")
+        layout.note(
+            f"Past {MAX_DOWNLOAD_VALUES:,} values, use the Python API: see “Reproduce this”."
+        )
         return
 
     def result() -> Floats:
         if isinstance(target, Scheme):
-            return quantize(picked.values, target).values
+            return encode(picked.values, target).values
         return cast(picked.values, target, exponent)
 
     # Each file is made only when its link is followed.
@@ -71,20 +73,19 @@ def cast_snippet(picked: Picked, format: Format, exponent: int) -> str:
     # ml_dtypes' fp6 and fp4 turn NaN into a number, which would be counted below.
     dtype = snippets.NUMPY_DTYPES.get(format.name) if format.has_nan else None
     rounded = f"x.astype({dtype}).astype(float)" if dtype else f'fv.round_array(x, "{format}")'
+    scaled = f" * 2.0**{exponent}" if exponent else ""
     return _with_input(
         picked,
-        f"x = x.astype(float){f' * 2.0**{exponent}' * bool(exponent)}\ny = {rounded}\n"
+        f"x = x.astype(float){scaled}\ny = {rounded}\n"
         'print("vanish:", np.sum((y == 0) & (x != 0)))\n'
         'print("not finite:", np.sum(~np.isfinite(y)))\n',
     )
 
 
 def quantize_snippet(picked: Picked, scheme: Scheme) -> str:
-    options = f", per={scheme.per!r}".replace("'", '"') * (not scheme.has_fixed_blocks)
-    options += f", zero_point={scheme.zero_point}" * isinstance(scheme.element, range)
     return _with_input(
         picked,
-        f'q = fv.quantize(x, "{scheme.name}"{options})\n'
+        f'q = fv.quantize(x, "{scheme}")\n'
         "x, y = x.astype(float), q.values\n"
         'print(f"bits a value: {q.bits_per_value:.4g}")\n',
     )
@@ -96,6 +97,8 @@ def _with_input(picked: Picked, code: str) -> str:
     elif kind == "paste" and picked.tensor.size <= MAX_VALUES_IN_CODE:
         listed = ", ".join(map(snippets.literal, picked.values.ravel().tolist()))
         start = f"x = np.array([{listed}]).reshape{picked.shape}"
+    elif picked.tensor.size > MAX_DOWNLOAD_VALUES:
+        start = 'x = np.load("tensor.npy")  # save the tensor under this name first'
     else:
         start = 'x = np.load("tensor.npy")  # from “Download”: the input as read'
     return snippets.with_imports(

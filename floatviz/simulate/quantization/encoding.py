@@ -1,0 +1,99 @@
+"""Find each block's reach, choose its scale, and round every value to a code."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from floatviz.exact.errors import InputError
+from floatviz.exact.formats import FP32, FP64, Format
+from floatviz.simulate.arrays import Floats, as_array
+from floatviz.simulate.grid import PackedGrid, packed_grid
+from floatviz.simulate.quantization import kernels
+from floatviz.simulate.quantization.scales import Reach, choose_scales, choose_tensor_scale
+from floatviz.simulate.quantization.schemes import Scheme
+from floatviz.simulate.rounding import round_array
+
+_SLAB_BLOCKS = 1 << 14  # scales are scheme this many at a time, so tiny blocks cost no memory
+
+
+class Encoded(NamedTuple):
+    values: Floats  # what the codes stand for
+    codes: NDArray[np.integer[Any]]
+    scales: Floats
+    zero_points: NDArray[np.integer[Any]] | None
+    tensor_scale: float | None
+    bits_per_value: float
+
+
+def as_floats(values: Any) -> Floats:
+    """One or more numbers as float32 or float64. Text and long integers are rounded to float64."""
+    array = as_array(values)
+    if not array.size:
+        raise InputError("There are no values.")
+    return round_array(array, FP64) if array.dtype.hasobject else array
+
+
+def encode(x: Floats, scheme: Scheme) -> Encoded:
+    row, block = scheme.layout(x.shape)
+    rows = np.ascontiguousarray(x).reshape(-1, row)
+    element, per_row = scheme.element, math.ceil(row / block)
+    code_type = np.int8 if isinstance(element, range) and element[0] < 0 else np.uint8
+    codes, values = np.empty(rows.shape, code_type), np.empty_like(rows)
+    scales = np.empty((len(rows), per_row), np.float32)
+    zero_points = np.empty(scales.shape, code_type) if isinstance(element, range) else None
+
+    def reach_of(slab: slice) -> Reach:
+        reach = Reach(*np.empty((2, scales[slab].size), rows.dtype))
+        kernels.find_reach(rows[slab].ravel(), row, block, *reach)
+        return reach
+
+    step = 1 + _SLAB_BLOCKS // per_row
+    slabs = [slice(start, start + step) for start in range(0, len(rows), step)]
+    with np.errstate(all="ignore"):
+        tensor_scale = choose_tensor_scale(map(reach_of, slabs), scheme)
+        for slab in slabs:
+            stored, inverses, zeros = choose_scales(reach_of(slab), scheme, tensor_scale)
+            scales[slab] = stored.reshape(-1, per_row)
+            source = rows[slab].ravel(), row, block, stored * (tensor_scale or 1), inverses
+            results = codes[slab].view(np.uint8).ravel(), values[slab].ravel()
+            if zero_points is None or zeros is None:
+                kernels.to_floats(*source, *results, *_float_grid(scheme, rows))
+            else:
+                zero_points[slab] = zeros.reshape(-1, per_row)
+                kernels.to_integers(*source, *results, zeros, _integer_limits(scheme, rows))
+
+    shape = _shape_of_scales(x.shape, scheme)
+    return Encoded(
+        values.reshape(x.shape),
+        codes.reshape(x.shape),
+        scales.reshape(shape),
+        None if zero_points is None else zero_points.reshape(shape),
+        tensor_scale,
+        scheme.width + _shared_bits(scheme, scales.size, tensor_scale) / x.size,
+    )
+
+
+def _shared_bits(scheme: Scheme, blocks: int, tensor_scale: float | None) -> int:
+    bits = blocks * scheme.scale_format.width
+    if scheme.zero_point:
+        bits += blocks * scheme.width
+    return bits if tensor_scale is None else bits + FP32.width
+
+
+def _float_grid(scheme: Scheme, x: Floats) -> tuple[PackedGrid, int, Any]:
+    element = scheme.element
+    assert isinstance(element, Format)
+    grid = packed_grid(element, True, FP32 if x.itemsize == 4 else FP64)
+    return grid, element.sign_bit, x.dtype.type(-0.0 if element.has_negative_zero else 0.0)
+
+
+def _integer_limits(scheme: Scheme, x: Floats) -> Floats:
+    return np.array([scheme.elements[0], scheme.elements[-1], np.finfo(x.dtype).max], x.dtype)
+
+
+def _shape_of_scales(shape: tuple[int, ...], scheme: Scheme) -> tuple[int, ...]:
+    if scheme.per == "tensor":
+        return ()
+    return (-1,) if scheme.per == "channel" else (*shape[:-1], -1)
