@@ -40,3 +40,14 @@ def test_uploads_share_one_budget_counted_before_they_are_unpacked(visit, tmp_pa
     expect(upload().get_by_text("no room for it")).to_be_visible()
     first.close()
     expect(upload().locator(".finding").first).to_be_visible()
+
+
+def test_a_click_on_a_row_opens_its_tensor(visit, tmp_path):
+    np.savez(tmp_path / "x.npz", fine=[1.5], large=[70_000.0], small=[1e-9])
+    page = visit("tensor?data=upload")
+    page.locator("input[type=file]").set_input_files(tmp_path / "x.npz")
+    finding = page.locator(".finding").first
+    expect(finding).to_contain_text("2 of 3 float tensors are not safe")
+    page.locator(".dvn-scroller").click(position={"x": 200, "y": 88})  # in the second row
+    expect(finding).to_contain_text("1 value vanishes")
+    assert "tensor=small" in page.url

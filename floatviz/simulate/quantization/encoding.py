@@ -29,6 +29,8 @@ class Encoded(NamedTuple):
 
 def as_floats(values: Any) -> Floats:
     """One or more numbers as float32 or float64. Text and long integers are rounded to float64."""
+    if getattr(values, "is_meta", False):
+        raise InputError("A tensor on torch's meta device has no values. Load the weights first.")
     array = as_array(values)
     if not array.size:
         raise InputError("There are no values.")
@@ -59,7 +61,8 @@ def encode(x: Floats, scheme: Scheme) -> Encoded:
             source = rows[slab].ravel(), row, block, stored * (tensor_scale or 1), inverses
             results = codes[slab].view(np.uint8).ravel(), values[slab].ravel()
             if zero_points is None or zeros is None:
-                kernels.to_floats(*source, *results, *_float_grid(scheme, rows))
+                grid, sign_bit, minus_zero = _float_grid(scheme, rows)
+                kernels.to_floats(*source, *results, grid, sign_bit, minus_zero)
             else:
                 zero_points[slab] = zeros.reshape(-1, per_row)
                 kernels.to_integers(*source, *results, zeros, _integer_limits(scheme, rows))

@@ -135,10 +135,11 @@ def _named(name: object) -> Scheme:
             f"{quoted(name)} is not a scheme or a format. The schemes are {', '.join(SCHEMES)}, "
             f"and the formats {', '.join(FORMATS)}."
         ) from None
-    if format.width > 8 or not (format.signed and format.has_zero):
+    is_near_one = abs(format.bias) <= 64  # or the kernels' float32 arithmetic would run out of room
+    if format.width > 8 or not (format.signed and format.has_zero and is_near_one):
         raise InputError(
-            f"A scheme's elements have a sign, a zero and at most 8 bits, so {format} cannot be "
-            "one. To cast to it with no scale, use round_array."
+            f"{format} cannot be a scheme's element, which has at most 8 bits, a sign, a zero and "
+            "a bias of at most 64. To cast to it with no scale, use round_array."
         )
     for scheme in _SPELLINGS.values():
         if scheme.element == format and not scheme.has_fixed_blocks:
