@@ -30,7 +30,9 @@ def main() -> None:
         help="let other devices in, under this host name or else this computer's own addresses",
     )
     parser.add_argument(
-        "--model", metavar="PATH_OR_HUB_NAME", help="offer a checkpoint on the Tensor page"
+        "--model",
+        metavar="PATH_OR_HUB_NAME",
+        help="offer a checkpoint: a file, a folder, or a Hugging Face model's name or address",
     )
     parser.add_argument("--lessons", metavar="FOLDER", type=Path, help="add your own lessons")
     options, streamlit_flags = parser.parse_known_args()

@@ -45,7 +45,10 @@ class Page:
 
 def picker_parameters(prefix: str = "") -> list[str]:
     """The parameters of the controls that choose a tensor."""
-    return [prefix + name for name in "data values tensor transpose".split()]
+    names = "data values tensor transpose rows columns split decimal words hex".split()
+    if prefix:
+        names.append("file")  # Linear's own upload, or else Tensor's
+    return [prefix + name for name in names]
 
 
 _PAGES = (

@@ -2,15 +2,21 @@
 
 import re
 
+from floatviz.exact.errors import InputError
 from floatviz.inputs import tensors
 from floatviz.inputs.numpy_files import read_npy, read_npz
+from floatviz.inputs.pasted import is_printout, pasted_tensor
+from floatviz.inputs.reading import AUTOMATIC, Reading
 from floatviz.inputs.safetensors_files import read_safetensors
-from floatviz.inputs.tables import read_table
 from floatviz.inputs.tensors import Tensor
 
 
-def read_file(name: str, data: bytes) -> dict[str, Tensor]:
-    """The file's tensors by name. A file that holds a single array gives it its own name."""
+def read_file(name: str, data: bytes, *, reading: Reading = AUTOMATIC) -> dict[str, Tensor]:
+    """The file's tensors by name. A file that holds a single array gives it its own name.
+
+    Raises InputError if the file cannot be read. If it is a table that needs a choice, that is a
+    Question, whose answers go in `reading`.
+    """
     suffix = "." + name.lower().rpartition(".")[2]
     if suffix == ".safetensors":
         return in_reading_order(read_safetensors(data))
@@ -22,7 +28,17 @@ def read_file(name: str, data: bytes) -> dict[str, Tensor]:
         return {name: read_npy(data)}
     if suffix in (".npy", ".npz"):
         raise tensors.damaged(suffix)
-    return {name: read_table(data.decode("utf-8-sig", errors="replace"))}
+    text = data.decode("utf-8-sig", errors="replace")
+    if "\0" in text:
+        raise InputError(
+            "This is not a UTF-8 text file, nor .npy, .npz or .safetensors. "
+            "Save a spreadsheet as “CSV UTF-8”."
+        )
+    if is_printout(text):
+        return {name: pasted_tensor(text)}
+    from floatviz.inputs.tables import read_table  # only a table waits for pandas to load
+
+    return {name: read_table(text, reading)}
 
 
 def in_reading_order(found: dict[str, Tensor]) -> dict[str, Tensor]:

@@ -7,7 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from floatviz.exact.errors import InputError, quoted
+from floatviz.exact.formats import FP64, Format, get_format
 from floatviz.exact.parsing import list_reader, plain_symbols
+from floatviz.exact.values import Value, from_float
+from floatviz.exact.words import listed
+from floatviz.inputs.patterns import INTEGERS, PATTERN, likely_formats, read_pattern
+from floatviz.inputs.tensors import Tensor
+from floatviz.simulate.rounding import round_array
 
 MAX_PASTED_CHARACTERS = 2_000_000
 MAX_PASTED_VALUES = 100_000
@@ -16,10 +22,18 @@ MAX_DIMENSIONS = 16
 # What a printout or a line of code puts around its numbers.
 _WRAPPING = re.compile(
     r"""^\s{0,80}(?:>>>|Out\[\d+\]:|Parameter\ containing:|[a-z_][\w.]{0,80}\s?=)
-      | ,\s{0,200}[a-z_]{1,20}\s?=\s?(?:\([\d,\ ]{0,200}\)|<[^>]{0,200}>|[\w.:'"]+)  # dtype=…
+      | [,\s]\s{0,200}dtype\s?=\s?[\w.'"]+
+      | ,\s{0,200}[a-z_]{1,20}\s?=\s?(?:\([\d,\ ]{0,200}\)|<[^>]{0,200}>|[\w.:'"]+)  # device=…
       | \b(?:[a-z]{1,9}\.){0,2}(?:tensor|(?:as|nd)?array|matrix|b?float\d*|u?int\d+|c)(?=\()""",
     re.VERBOSE | re.IGNORECASE,
 )
+_PRINTOUT = re.compile(
+    r"""(?: \#.*\n | (?!\#)[^\d\n]*\n )*?  # comments, and lines with no digit
+        [ \t]*+ (?:[\w.]++\ ?=\ ?)? (?: [\w.]{0,12}(?:tensor|array|matrix|float\d+)\( | [\[{] )
+        [\s\[({]*+ [-+−]? (?:\.?\d|nan|inf)""",
+    re.VERBOSE | re.IGNORECASE,
+)
+_TYPE = re.compile(r"""\bdtype ?= ?['"]?([\w.]+)|\.(b?float\d+|u?int\d+)\(""")
 _SPACE_WITHIN_NUMBER = re.compile(
     r"""(?<=[*/^])\ (?=\S) | (?<=\S)\ (?=[*/^%]|[-+]\ |x\ ?(?:10|2)\^) | (?<=\ [-+x])\ (?=\S)
       | (?<=\d)[\u00a0\u2009\u202f](?=\d{3}(?!\d))  # the spaces that group thousands""",
@@ -33,14 +47,72 @@ _ONE_NUMBER = re.compile(
 _CLOSERS = {"[": "]", "(": ")", "{": "}"}
 
 
-def read_pasted(text: str, most: int = MAX_PASTED_VALUES) -> NDArray[np.object_]:
+def read_pasted(text: str, most: int = MAX_PASTED_VALUES) -> NDArray[Any]:
     """The exact value of each number, in an array that has the shape of the text.
 
-    `round_array` takes the result and rounds each value once. It has at least one dimension.
+    It has at least one dimension. If the text names a float type, the values are that type's.
+    Raises InputError if the text is not numbers, is ambiguous, or has more than `most` of them.
     """
+    values, format = _read(text, most)
+    if format is None:
+        return values
+    return np.asarray(np.frompyfunc(from_float, 1, 1)(round_array(values, format)))
+
+
+def pasted_tensor(text: str) -> Tensor:
+    """The numbers in the float type that the text names, or else in fp64."""
+    values, format = _read(text, MAX_PASTED_VALUES)
+    stored = round_array(values, format or FP64)
+    if not format:
+        return Tensor.of(stored)
+    note = f"That is the printout's own type, so each number was read as the nearest {format}."
+    return Tensor(stored.shape, format.name, lambda: stored, note)
+
+
+def is_printout(text: str) -> bool:
+    """Whether a file's first number is inside a bracket that opens its line, as in no table."""
+    return bool(_PRINTOUT.match(text[:5000]))
+
+
+def _read(text: str, most: int) -> tuple[NDArray[Any], Format | None]:
+    items, (type_name, format) = _items(text, most), _named_type(text)
+    patterns = [item for item in items.flat if PATTERN.fullmatch(item)]
+    if patterns and not type_name:
+        likely = [f"“dtype={name}”" for name in likely_formats(patterns)] or ["a dtype"]
+        raise InputError(
+            f"Is {quoted(patterns[0])} the bits of a float, or a whole number? After the numbers, "
+            f"add {listed(likely, 'or')} for bits, or “dtype=int” for whole numbers."
+        )
+    read_number = list_reader()
+
+    def read(item: str) -> Value:
+        if patterns and PATTERN.fullmatch(item):
+            return read_pattern(item, format.name if format else INTEGERS)
+        return read_number(item)
+
+    return np.asarray(np.frompyfunc(read, 1, 1)(items)), format
+
+
+def _named_type(text: str) -> tuple[str, Format | None]:
+    """The one type that a printout gives its numbers, if any, and its format if it is a float."""
+    names = {"".join(groups) for groups in _TYPE.findall(text)}
+    if not names and "tensor(" in text and re.search(r"\d\.", text):
+        names = {"float32"}  # torch names every type but this
+    if len(names) != 1:
+        return "", None
+    (name,) = names
+    if name == "float":  # Python's own, unlike torch.float
+        return name, FP64
+    if re.search(r"int|long|short|bool|object", name):
+        return name, None
+    return name, get_format(name)
+
+
+def _items(text: str, most: int) -> NDArray[Any]:
+    """The text of each number."""
     if len(text) > MAX_PASTED_CHARACTERS:
         raise InputError(
-            f"Pasted text can have up to {MAX_PASTED_CHARACTERS:,} characters; "
+            f"A list or a printout can have up to {MAX_PASTED_CHARACTERS:,} characters; "
             f"this has {len(text):,}."
         )
     if "..." in text or "…" in text:
@@ -53,20 +125,24 @@ def read_pasted(text: str, most: int = MAX_PASTED_VALUES) -> NDArray[np.object_]
     text = re.sub(r"""(?<!\d)'|'(?!\d)|["`]""", "", _BRACKETED_POWER.sub(r"^\1", text))
     if gap := re.search(r"(?:([,;]) *\1|\A,) *[^\s,;]", text):
         raise InputError(f"A number is missing at {quoted(text[gap.start() :], 20)}.")
+    nested = _nested(text) if re.search(r"[][(){}]", text) else _lines(text)
     try:
-        items = np.array(_nested(text) if re.search(r"[][(){}]", text) else _lines(text), object)
-    except ValueError as error:
-        raise error if isinstance(error, InputError) else _ragged() from None
+        items = np.array(nested, object)
+    except ValueError:
+        raise _ragged() from None
     if not all(isinstance(item, str) for item in items.flat):
         raise _ragged()
+    zeros = re.search(r"(?<!\d)\d++,(0\d++)", text)  # as in [1,000]
+    if zeros and any(item.startswith(zeros[1]) for item in items.flat):
+        raise _ambiguous(zeros[0])
     if not items.size:
         raise InputError("Paste some numbers, such as 0.1, 0.2, 0.3.")
     if items.size > most:
-        raise InputError(f"Up to {most:,} numbers can be pasted here; this has {items.size:,}.")
-    return np.frompyfunc(list_reader(), 1, 1)(items)
+        raise InputError(f"Up to {most:,} numbers fit in a list here; this has {items.size:,}.")
+    return items
 
 
-def commas_are_decimal(lines: list[str]) -> bool:
+def _commas_are_decimal(lines: list[str]) -> bool:
     """Whether lines such as `1,5` each hold one number rather than a row of them."""
     with_commas = [line for line in lines if "," in line]
     if not with_commas or not all(_ONE_NUMBER.fullmatch(line) for line in with_commas):
@@ -74,7 +150,7 @@ def commas_are_decimal(lines: list[str]) -> bool:
     uneven = len({line.count(",") for line in lines}) > 1
     if uneven or any(re.search(r",0\d", line) for line in with_commas):
         return True
-    if with_commas[0].count(",") > 1:
+    if with_commas[0].count(",") > 1 and len(lines) == 1:
         return False
     raise _ambiguous(with_commas[0])
 
@@ -87,7 +163,7 @@ def _lines(text: str) -> list[Any]:
     rows = [row for line in lines if (row := re.findall(r"(?:[^\s,;]|,(?=[^\s,;]))+", line))]
     chunks = [chunk for row in rows for chunk in row]
     if len(chunks) == len(rows) and ";" not in text:
-        keeps_commas = commas_are_decimal(chunks)
+        keeps_commas = _commas_are_decimal(chunks)
     else:
         with_commas = [chunk for chunk in chunks if "," in chunk]
         keeps_commas = all(_ONE_NUMBER.fullmatch(chunk) for chunk in with_commas)
@@ -101,7 +177,8 @@ def _lines(text: str) -> list[Any]:
 
 
 def _nested(text: str) -> list[Any]:
-    """Lists within lists. Inside brackets a comma always separates, and a semicolon ends a row."""
+    """Lists within lists. Inside brackets a comma separates, and a semicolon ends a row."""
+    _check_commas(text)
     open_lists: list[tuple[str, list[list[Any]]]] = [("", [[]])]
     for token in re.findall(r"[][(){};]|[^][(){};,\s]+", text):
         closer, rows = open_lists[-1]
@@ -125,6 +202,15 @@ def _nested(text: str) -> list[Any]:
     return whole if isinstance(whole, list) else [whole]
 
 
+def _check_commas(text: str) -> None:
+    """A comma may be part of a number if something else parts them too, as in `[1,5; 2,5]`."""
+    for inside in re.findall(r"[^][(){}]+", text):
+        chunks = [chunk.strip(",") for chunk in inside.replace(";", " ").split()]
+        joined = [chunk for chunk in chunks if "," in chunk]
+        if joined and len(chunks) > 1 and all(map(_ONE_NUMBER.fullmatch, joined)):
+            raise _ambiguous(joined[0])
+
+
 def _joined(rows: list[list[Any]], only_groups: bool) -> Any:
     """A bracket's content. Round brackets around one thing, as in `tensor(3.)`, add no axis."""
     rows = [row for row in rows if row]
@@ -139,5 +225,5 @@ def _ragged() -> InputError:
 def _ambiguous(chunk: str) -> InputError:
     return InputError(
         f"{quoted(chunk)} may be one number or two. If commas separate the numbers, put a space "
-        "after each; if they are part of them, separate the numbers with semicolons."
+        "after each. If they group thousands, remove them. If they mark decimals, write points."
     )

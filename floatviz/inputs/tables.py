@@ -1,153 +1,171 @@
-"""CSV and TSV: the numbers in a table, and an account of what was taken as data."""
+"""CSV and TSV: the numbers in the chosen cells, and an account of what was left out."""
 
-import csv
-import io
-import re
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
-from itertools import chain, count, islice
+from functools import cache
 
 import numpy as np
 
 from floatviz.exact.errors import InputError, quoted
-from floatviz.exact.formats import FP64
-from floatviz.exact.parsing import list_reader
+from floatviz.exact.formats import FP64, get_format
 from floatviz.exact.rounding import round_number
-from floatviz.inputs.table_layout import SEPARATORS, Layout, find_layout, find_separator
+from floatviz.exact.words import counted, listed
+from floatviz.inputs import layout
+from floatviz.inputs.cells import Cells, Grid, Kind, find_separator, lines_of, split_cells, width_of
+from floatviz.inputs.patterns import INTEGERS, likely_formats, read_pattern
+from floatviz.inputs.reading import (
+    Cell,
+    Excerpt,
+    Mask,
+    Question,
+    Reading,
+    read_spans,
+    without,
+    write_spans,
+)
 from floatviz.inputs.tensors import Tensor
-from floatviz.simulate.arrays import Floats
 
-MAX_TABLE_CELLS = 5_000_000
-MAX_LINE_CHARACTERS = 1_000_000
-MAX_UNUSUAL_CELLS = 100_000  # such as 1/3 or 5%, which take a hundred times as long to read
-
-_SAMPLE_LINES, _SAMPLE_CHARACTERS = range(8, 200), 50_000
-_BATCH_CELLS = 20_000
-_COMMENT = re.compile(
-    r'"?(?:#(?![,;\t]|N/A|[A-Z/0]+[!?])|sep=|```)'
-)  # but not Excel's #N/A or #REF!
-
-Row = tuple[int, list[str]]  # the number of its line, and its cells
+SHOWN_COLUMNS = 12
 
 
-def read_table(text: str) -> Tensor:
-    if "\0" in text:
-        raise InputError(
-            "This is not a UTF-8 text file, nor .npy, .npz or .safetensors. "
-            "Save a spreadsheet as “CSV UTF-8”."
-        )
-    _check_cells(max(text.count("\n"), text.count("\r")))
-    lines = _content(text)
-    head: list[tuple[int, str]] = []
-    for line in islice(lines, _SAMPLE_LINES.stop):
-        head.append(line)
-        if len(head) in _SAMPLE_LINES and len(head) * len(line[1]) > _SAMPLE_CHARACTERS:
-            break
+def read_table(text: str, reading: Reading) -> Tensor:
+    """The table's numbers, with a note and an excerpt that show which cells they came from."""
+    lines = lines_of(text)
+    texts = np.array(lines, object).reshape(-1, 1)  # what a question shows until they are split
     try:
-        separator = find_separator([line for _, line in head])
-        sample = list(_split(head, separator))
-        layout = find_layout([cells for _, cells in sample])
-        values = _values(chain(sample[layout.skipped :], _split(lines, separator)), layout)
-    except csv.Error as error:
-        raise InputError(f"This cannot be read as a table: {error}.") from None
-    note = _account(values, sample[layout.skipped][0], separator, layout)
-    return Tensor.of(values.ravel() if 1 in values.shape else values, note)
+        split = reading.split or find_separator(lines)
+        texts = split_cells(lines, split)
+        cells = Cells.of(texts, split, reading.decimal)
+        rows, columns = _chosen(cells, reading)
+        if not reading.words:
+            _check_words(cells, rows, columns)
+        if not reading.columns:
+            _check_lengths(cells, rows, columns, lines)
+        return _taken(cells, rows, columns, reading)
+    except Question as question:
+        question.excerpt = _excerpt(texts, np.zeros(texts.shape, bool))
+        raise
 
 
-def _check_cells(cells: int) -> None:
-    if cells > MAX_TABLE_CELLS:
-        raise InputError(f"A table can have up to {MAX_TABLE_CELLS:,} cells. Save more as .npy.")
+def _chosen(cells: Cells, reading: Reading) -> tuple[Mask, Mask]:
+    height, width = cells.texts.shape
+    if reading.rows:
+        rows = read_spans(reading.rows, height, "row") & ~cells.blank_rows
+    else:
+        rows = layout.data_rows(cells)
+    if not cells.numeric[rows].any():
+        raise Question("No numbers were found in these rows.")
+    if reading.columns:
+        return rows, read_spans(reading.columns, width, "column")
+    return rows, layout.data_columns(cells, rows)
 
 
-def _content(text: str) -> Iterator[tuple[int, str]]:
-    """Numbered lines, but for comments and blank rows."""
-    for number, line in enumerate(io.StringIO(text, newline=None), 1):
-        if len(line) > MAX_LINE_CHARACTERS:
-            raise InputError(f"Line {number:,} has more than {MAX_LINE_CHARACTERS:,} characters.")
-        if line.strip(' \t\n,;|"\xa0\x1a') and not (line[0] in '"#s`' and _COMMENT.match(line)):
-            yield number, line.rstrip(" \n")
+def _check_lengths(cells: Cells, rows: Mask, columns: Mask, lines: list[str]) -> None:
+    usual = max(width_of(line, cells.split) for line in lines[: rows.argmax() + 1])
+    if (too_long := rows & cells.numbers[:, usual:].any(axis=1)).any():
+        raise Question(
+            f"Row {too_long.argmax() + 1:,} has more than the first row's {counted(usual, 'cell')}."
+            " Is there a separator inside a number?",
+            {"Take all the cells": {"columns": without(columns)}},
+        )
 
 
-def _split(lines: Iterable[tuple[int, str]], separator: str) -> Iterator[Row]:
-    number = 0
-
-    def texts() -> Iterator[str]:
-        nonlocal number
-        for number, line in lines:  # noqa: B007
-            yield line
-
-    for cells in csv.reader(texts(), delimiter=separator, skipinitialspace=True):
-        yield number, cells
-
-
-def _values(rows: Iterator[Row], layout: Layout) -> Floats:
-    columns, parts, seen = layout.columns, [], 0
-    width = max(columns + layout.labels) + 1
-    read_cell = _cell_reader(layout.decimal_mark)
-    while batch := list(islice(rows, 1 + _BATCH_CELLS // width)):
-        _check_cells(seen := seen + len(batch) * width)
-        for number, row in batch:
-            if len(row) <= columns[-1] or (len(row) > width and "".join(row[width:]).strip()):
-                raise InputError(
-                    f"Rows must have the same length: line {number:,} has {len(row):,} "
-                    f"of {width:,} cells."
-                )
-        part = _plain_numbers([row[at] for _, row in batch for at in columns], layout.decimal_mark)
-        if part is None:
-            part = np.array([read_cell(row[at], line, at) for line, row in batch for at in columns])
-        parts.append(part)
-    return np.concatenate(parts).reshape(-1, len(columns))
+def _taken(cells: Cells, rows: Mask, columns: Mask, reading: Reading) -> Tensor:
+    taken = np.outer(rows, columns)
+    if not (taken & cells.numbers).any():
+        raise Question("No numbers were found in these cells.")
+    values, dtype, note = cells.values[taken], "float64", _account(cells, rows, columns)
+    if (gaps := taken & ~cells.numbers).any():
+        note += f" Read {counted(gaps.sum(), 'cell')} with no number as NaN, from {_first(gaps)}."
+    if (patterns := taken & (cells.kinds == Kind.HEX)).any():
+        values[patterns[taken]] = _patterns(cells.texts[patterns], reading.hex)
+        meaning = "whole numbers"
+        if reading.hex != INTEGERS:
+            meaning = f"the bits of {get_format(reading.hex)}"
+            if patterns.sum() == (taken & cells.numbers).sum():
+                dtype = get_format(reading.hex).name
+        note += f" Read hex as {meaning}."
+    if rows.sum() > 1 and columns.sum() > 1:
+        values = values.reshape(rows.sum(), -1)
+    return Tensor(values.shape, dtype, lambda: values, note, _excerpt(cells.texts, taken))
 
 
-def _plain_numbers(cells: list[str], decimal_mark: str | None) -> Floats | None:
-    """The usual case, all at once. `float` rounds once, from the exact decimal."""
-    if decimal_mark == ",":
-        if "." in (joined := "\n".join(cells)):
-            return None
-        cells = joined.replace(",", ".").split("\n")
-    with suppress(ValueError):
-        return np.fromiter(map(float, cells), np.float64)
-    return None
+def _check_words(cells: Cells, rows: Mask, columns: Mask) -> None:
+    words = np.outer(rows, columns) & cells.words
+    if not words.any():
+        return
+    row, column = divmod(int(words.argmax()), len(columns))
+    answers = {}
+    span = rows | cells.blank_rows
+    if rows[row + 1 :].any() and not words[row + 1 :].any() and not cells.numbers[row].any():
+        answers[f"Start below row {row + 1:,}"] = {"rows": without(span, slice(row + 1))}
+    if rows.sum() > 1 and (row == rows.argmax() or words[:, column].sum() == 1):
+        answers[f"Leave out row {row + 1:,}"] = {"rows": without(span, row)}
+    if columns.sum() > 1:
+        answers[f"Leave out column {column + 1:,}"] = {"columns": without(columns, column)}
+    raise Question(
+        f"At {_first(words)}, {quoted(cells.texts[row, column].strip())} is not a plain number "
+        f"with a decimal {cells.decimal}. Mend the file, or say what to do with it.",
+        answers | {"Read such cells as NaN": {"words": "nan"}},
+    )
 
 
-def _cell_reader(decimal_mark: str | None) -> Callable[[str, int, int], float]:
-    grouping = {",": ".", ".": ",", None: ""}[decimal_mark]
-    unusual, read_exactly = count(1), list_reader()
-
-    def read(cell: str, line: int, column: int) -> float:
-        cell = cell.strip()
-        try:
-            if not cell:
-                raise InputError("the cell is empty. Write nan for a missing value.")
-            if grouping and grouping in cell:
-                if not re.match(
-                    rf"[-+−]?[1-9]\d{{0,2}}(?:\{grouping}\d{{2,3}})*\{grouping}\d{{3}}\b", cell
-                ):
-                    raise InputError(
-                        f"{quoted(cell)} does not mark decimals with “{decimal_mark}”, "
-                        "as other cells do."
-                    )
-                cell = cell.replace(grouping, "")
-            cell = cell.replace(decimal_mark or ".", ".")
-            with suppress(ValueError):
-                return float(cell)
-            if next(unusual) > MAX_UNUSUAL_CELLS:
-                raise InputError(f"over {MAX_UNUSUAL_CELLS:,} cells are not plain decimals.")
-            return float(round_number(read_exactly(cell), FP64))
-        except InputError as error:
-            raise InputError(f"Line {line:,}, column {column + 1:,}: {error}") from None
-
-    return read
+def _patterns(cells: Grid, meaning: str) -> list[float]:
+    texts = [cell.strip() for cell in cells]
+    answers = {f"Bits of {name}": {"hex": name} for name in likely_formats(texts)}
+    answers["Whole numbers"] = {"hex": INTEGERS}
+    if not meaning:
+        raise Question(f"Is {quoted(texts[0])} the bits of a float, or a whole number?", answers)
+    read = cache(lambda text: float(round_number(read_pattern(text, meaning), FP64)))
+    try:
+        return [read(text) for text in texts]
+    except InputError as error:
+        raise Question(str(error), answers) from None
 
 
-def _account(values: Floats, first_line: int, separator: str, layout: Layout) -> str:
-    rows, columns = values.shape
-    parts = [f"Took {rows:,} × {columns:,} cells from line {first_line:,} on"]
-    if separator in SEPARATORS:
-        parts.append(f"split at {SEPARATORS[separator]}")
-    if layout.decimal_mark == ",":
-        parts.append("with decimal commas")
-    if labels := layout.labels:
-        listed = ", ".join(str(at + 1) for at in labels[:8]) + " and more" * (len(labels) > 8)
-        parts.append(f"leaving out column{'s' * (len(labels) > 1)} {listed} as labels")
-    return ", ".join(parts) + "."
+def _account(cells: Cells, rows: Mask, columns: Mask) -> str:
+    """What was taken, then each column that was not, and each row with a number that was not."""
+    account = f"Took {_named('row', rows, most=6)} of {_named('column', columns, most=6)}"
+    if cells.split != "nothing":
+        account += f", split at {cells.split}"
+    if cells.decimal == "comma":
+        account += ", with decimal commas"
+    left_out = []
+    if (other_columns := ~columns & cells.filled[rows].any(axis=0)).any():
+        heading = layout.heading_row(cells, rows)
+        names = [] if heading is None else list(cells.texts[heading, other_columns])
+        left_out.append(_named("column", other_columns, most=len(columns)) + _such_as(names))
+    if (other_rows := ~rows & cells.numeric.any(axis=1)).any():
+        names = [cells.texts[row, cells.filled[row]][0] for row in np.flatnonzero(other_rows)[:6]]
+        left_out.append(_named("row", other_rows, most=6) + _such_as(names))
+    return f"{account}. Left out {listed(left_out)}." if left_out else f"{account}."
+
+
+def _named(noun: str, chosen: Mask, most: int) -> str:
+    """`row 3` or `rows 2-9 and 12`. Past `most` spans, only their count and their ends."""
+    spans = write_spans(chosen)
+    if len(spans) > most:
+        first, last = np.flatnonzero(chosen)[[0, -1]] + 1
+        return f"{counted(chosen.sum(), noun)} between {first} and {last}"
+    return f"{noun} {spans[0]}" if chosen.sum() == 1 else f"{noun}s {listed(spans)}"
+
+
+def _such_as(names: list[str]) -> str:
+    shown = [quoted(name.strip(), 20) for name in names[:5] if name.strip()]
+    if shown and len(names) > 5:
+        shown.append("…")
+    return f" ({', '.join(shown)})" if shown else ""
+
+
+def _first(marked: Mask) -> str:
+    row, column = divmod(int(marked.argmax()), marked.shape[1])
+    return f"row {row + 1:,}, column {column + 1:,}"
+
+
+def _excerpt(texts: Grid, taken: Mask) -> Excerpt:
+    """The rows around the start of the data, and the last row, where a total would be."""
+    start, last = max(0, int(taken.any(axis=1).argmax()) - 2), len(texts) - 1
+    near = [row for row in range(start, min(last, start + 20)) if "".join(texts[row]).strip()]
+    rows = []
+    for row in [*near[:4], last]:
+        shown = zip(texts[row, :SHOWN_COLUMNS], taken[row], strict=False)
+        rows.append((row + 1, tuple(Cell(text[:60], bool(is_taken)) for text, is_taken in shown)))
+    return Excerpt(tuple(rows), texts.shape[1])

@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from floatviz.exact.errors import InputError
-from floatviz.exact.formats import Format, get_format
+from floatviz.exact.formats import FP32, Format, get_format
+from floatviz.inputs.reading import Excerpt
 from floatviz.simulate.arrays import Floats
 
 MAX_UPLOADED_VALUES = 25_000_000  # in all of a file's tensors, however well they are packed
@@ -28,6 +29,7 @@ class Tensor:
     dtype: str
     fetch: Callable[[], NDArray[Any]]
     note: str = ""  # what the reader took as data, where that was a choice
+    excerpt: Excerpt | None = None  # of the table that it came from
 
     @classmethod
     def of(cls, array: NDArray[Any], note: str = "") -> "Tensor":
@@ -47,17 +49,24 @@ class Tensor:
 
     @property
     def read_bytes(self) -> int:
-        """The most that `read` can return."""
-        return self.size * (4 if self.format and self.format.width <= 32 else 8)
+        """The size of what `read` returns."""
+        return self.size * self._read_as.itemsize
 
     def read(self) -> Floats:
         """The values, in C order: as float32 if that holds all of the type, else as float64."""
         if not self.size:
             raise InputError("This tensor has no values.")
-        array = self.fetch()
-        fits = array.itemsize <= (2 if array.dtype.kind in "iu" else 4)
         with np.errstate(all="ignore"):
-            return np.ascontiguousarray(array, np.float32 if fits else np.float64)
+            return np.ascontiguousarray(self.fetch(), self._read_as)
+
+    @property
+    def _read_as(self) -> np.dtype[Any]:
+        if format := self.format:
+            fits = format.exponent_bits <= FP32.exponent_bits
+            fits = fits and format.fraction_bits <= FP32.fraction_bits
+        else:
+            fits = self.dtype in ("bool", "int8", "uint8", "int16", "uint16")
+        return np.dtype(np.float32 if fits else np.float64)
 
 
 def check_size(values: int, limit: int) -> None:

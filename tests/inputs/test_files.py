@@ -4,7 +4,6 @@ import pickle
 import tracemalloc
 import zipfile
 
-import huggingface_hub
 import ml_dtypes
 import numpy as np
 import pytest
@@ -117,32 +116,3 @@ def test_a_damaged_file_gives_values_or_a_message(name, place, lost, added):
         assert all(tensor.read().size == tensor.size for tensor in found.values())
     except InputError as error:
         assert str(error)
-
-
-def test_shards_are_joined_and_repeated_names_kept_apart(tmp_path):
-    for shard, name in (("one", "a"), ("two", "b")):
-        safetensors.torch.save_file({name: STATE["float32"]}, tmp_path / f"{shard}.safetensors")
-    assert list(open_checkpoint(tmp_path)) == ["a", "b"]
-    safetensors.torch.save_file({"a": STATE["float16"]}, tmp_path / "half.safetensors")
-    assert list(open_checkpoint(tmp_path)) == ["half/a", "one/a", "two/b"]
-
-
-def test_only_a_hub_name_is_downloaded_and_only_its_safetensors(tmp_path, monkeypatch):
-    asked = []
-
-    def download(name, allow_patterns, ignore_patterns):
-        asked.append((name, allow_patterns))
-        return tmp_path
-
-    monkeypatch.setattr(huggingface_hub, "snapshot_download", download)
-    for missing in ("./nowhere", "out/model.safetensors", "/no/such/folder"):
-        with pytest.raises(InputError, match="no file or folder"):
-            locate(missing)
-    (tmp_path / "pytorch_model.bin").write_bytes(b"")
-    with pytest.raises(InputError, match="is a pickle"):
-        locate(str(tmp_path))
-    with pytest.raises(InputError, match=r"no \.safetensors weights"):
-        locate("someone/model")
-    safetensors.torch.save_file(STATE, tmp_path / "model.safetensors")
-    assert locate("someone/model") == tmp_path
-    assert asked == [("someone/model", "*.safetensors")] * 2

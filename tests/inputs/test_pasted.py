@@ -8,8 +8,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
-from floatviz import InputError, round_array
-from floatviz.inputs.pasted import MAX_PASTED_CHARACTERS, MAX_PASTED_VALUES, read_pasted
+from floatviz import InputError, get_format, round_array
+from floatviz.inputs.pasted import (
+    MAX_PASTED_CHARACTERS,
+    MAX_PASTED_VALUES,
+    pasted_tensor,
+    read_pasted,
+)
 
 ROW, MATRIX = [1.5, -2, 300], [[1, 2.5], [3, 4]]
 
@@ -45,6 +50,12 @@ ROW, MATRIX = [1.5, -2, 300], [[1, 2.5], [3, 4]]
         ("0,05\n0,25", [0.05, 0.25]),
         ("1 234,5; 1.000,25; 1\u202f000", [1234.5, 1000.25, 1000]),
         ("1 + 2^-3, 50 %", [1.125, 0.5]),
+        ("[[1,2], [3,4]]", [[1, 2], [3, 4]]),
+        ("[0.5,0.25, 1]", [0.5, 0.25, 1]),
+        ("0x3f800000\n0xC0000000\ndtype=fp32", [1, -2]),
+        ("[0x10, 0x1.8p1], dtype=int", [16, 3]),
+        ("array([0.1], dtype=float)", [0.1]),
+        ("tensor([16777217])", [16777217]),
         ("tensor(7.)", [7]),
         ("inf -inf", [math.inf, -math.inf]),
     ],
@@ -67,6 +78,17 @@ def test_values_are_exact_and_round_once():
         (repr(np.zeros(5000)), "shortened"),
         ("1,5\n2,5", "one number or two"),
         ("1,2, 3", "one number or two"),
+        ("[1,000, 2,000]", "“1,000” may be one number or two"),
+        ("[1,500, 2,750]", "“1,500” may be one number or two"),
+        ("[1,000]", "one number or two"),
+        ("1,000,2,000", "one number or two"),
+        ("[0,5; 0,25]", "one number or two"),
+        ("[[0,5 1,5]\n [2,5 3,5]]", "one number or two"),
+        ("1,234,567\n2,345,678", "one number or two"),
+        ("0x3f800000\n0x40000000", "“dtype=fp32” for bits, or “dtype=int”"),
+        ("[0x3c00]", "“dtype=fp16” or “dtype=bf16”"),
+        ("0x3f800000 dtype=fp16", "fp16 has 16 bits"),
+        ("tensor([1.5], dtype=torch.complex64)", "not a format"),
         ("1,,2", "missing"),
         ("[[1, 2], [3]]", "same length"),
         ("[[1, 2], 3]", "same length"),
@@ -76,7 +98,7 @@ def test_values_are_exact_and_round_once():
         (" \n", "Paste some"),
         ("[]", "Paste some"),
         ("1 two 3", "“two” is not a number"),
-        ("1 " * (MAX_PASTED_VALUES + 1), "can be pasted"),
+        ("1 " * (MAX_PASTED_VALUES + 1), "100,000 numbers fit"),
         ("1" * (MAX_PASTED_CHARACTERS + 1), "characters"),
     ],
     ids=lambda text: text[:20],
@@ -104,6 +126,25 @@ def test_any_text_gives_values_or_a_message(text):
         assert all(isinstance(value, Fraction | float) for value in read_pasted(text).flat)
     except InputError as error:
         assert str(error)
+
+
+@pytest.mark.parametrize(
+    "dtype", ["bfloat16", "float16", "float32", "float8_e4m3fn", "float8_e5m2"]
+)
+def test_a_printout_is_read_in_its_own_type(dtype):
+    x = torch.tensor([[0.1, 3.3], [-0.7, 21.9]]).to(getattr(torch, dtype))
+    if dtype == "float32":
+        assert "dtype" not in repr(x)
+    tensor = pasted_tensor(repr(x))
+    assert tensor.format == get_format(dtype)
+    assert tensor.read().tolist() == read_pasted(repr(x)).tolist() == x.float().tolist()
+
+
+def test_numpy_names_its_type_in_two_ways():
+    x = np.array([0.1, 65504], np.float16)
+    for text in (repr(x), repr(list(x))):
+        assert pasted_tensor(text).read().tolist() == x.tolist()
+    assert pasted_tensor("[0.1]").read().tolist() == [0.1]
 
 
 def test_many_long_numbers_are_refused_before_they_add_up():

@@ -192,8 +192,8 @@ def test_an_upload_is_private_and_freed_when_it_is_replaced():
     assert "“m.pt” was not read. This is a pickle" in visit.run().problems[0]
     assert "2 of 4 float tensors" in visit.text
     visit.app.file_uploader[0].set_value(("<b>.csv", b"a;b\n1,5;2\n3;4", "text/csv"))
-    assert "<b>.csv: 2 × 2, fp64. Took 2 × 2 cells from line 2" in visit.run().text
-    assert not first.tensors
+    assert "<b>.csv: 2 × 2, fp64." in visit.run().text
+    assert not first.data
 
 
 def test_downloads_read_back_exactly():

@@ -7,11 +7,8 @@ from typing import Any
 
 import streamlit as st
 
-from floatviz.exact.formats import FP64
 from floatviz.inputs.examples import EXAMPLES
-from floatviz.inputs.pasted import read_pasted
-from floatviz.inputs.tensors import Tensor
-from floatviz.simulate.rounding import round_array
+from floatviz.inputs.pasted import pasted_tensor
 from floatviz.ui import controls, layout, markup
 from floatviz.ui.tensor import sources, uploads
 from floatviz.ui.tensor.sources import Picked, Source
@@ -37,7 +34,7 @@ def pick(
     A change of tensor removes the parameters in `clears`. Until there is a tensor to return,
     this raises InputError, once its controls are drawn.
     """
-    stale = [prefix + "tensor", prefix + "transpose", *clears]
+    stale = [*uploads.choices_about_a_file(prefix), *clears]
     kinds = EXAMPLES | {"paste": "Paste numbers…", "upload": "Upload a file…"}
     kinds |= {"model": "The checkpoint"} if has_model() else {}
     with row or nullcontext():
@@ -47,7 +44,7 @@ def pick(
     if kind == "model":
         source = sources.of_checkpoint(os.environ["FLOATVIZ_MODEL"])
     else:
-        source = _pasted(prefix, clears) if kind == "paste" else uploads.uploaded(prefix, stale)
+        source = _pasted(prefix, clears) if kind == "paste" else uploads.uploaded(prefix, clears)
     return _chosen_from(source, prefix, clears, offers_whole_file)
 
 
@@ -55,7 +52,8 @@ def describe(picked: Picked, more: str = "") -> None:
     """Say what was taken as data."""
     tensor, shape = picked.tensor, " × ".join(f"{length:,}" for length in picked.shape)
     name = markup.tag("b", EXAMPLES.get(picked.source.kind, picked.name[:200]))
-    layout.note(name, f": {shape}, {tensor.format or tensor.dtype}. ", tensor.note, more)
+    note = None if tensor.excerpt else tensor.note  # a table's stands beside its first rows
+    layout.note(name, f": {shape}, {tensor.format or tensor.dtype}. ", note, more)
 
 
 def _pasted(prefix: str, clears: Sequence[str]) -> Source:
@@ -68,7 +66,7 @@ def _pasted(prefix: str, clears: Sequence[str]) -> Source:
     )
     kept = st.session_state.get(f"pasted-{prefix}")
     if not kept or kept[0] != text:
-        tensors = {"Pasted numbers": Tensor.of(round_array(read_pasted(text), FP64))}
+        tensors = {"Pasted numbers": pasted_tensor(text)}
         if kept:
             kept[1].forget()
         kept = st.session_state[f"pasted-{prefix}"] = text, Source("paste", tensors)

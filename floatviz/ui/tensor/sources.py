@@ -33,10 +33,8 @@ _large_work = threading.Lock()
 class Source:
     """Named tensors, of which only the last one read stays in memory."""
 
-    def __init__(
-        self, kind: str, tensors: dict[str, Tensor], public: bool = False, file_name: str = ""
-    ) -> None:
-        self.kind, self.tensors, self.file_name = kind, tensors, file_name
+    def __init__(self, kind: str, tensors: dict[str, Tensor], public: bool = False) -> None:
+        self.kind, self.tensors = kind, tensors
         self._held: dict[tuple[str, bool], Floats] = {}
         self._lock = threading.Lock()
         self._answers: cachetools.Cache[Any, Any] = cachetools.LRUCache(MAX_PRIVATE_ANSWERS)
