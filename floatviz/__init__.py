@@ -11,6 +11,7 @@ from floatviz.exact.stored import Stored, decode
 
 if TYPE_CHECKING:
     from floatviz.exact.formula import evaluate
+    from floatviz.probe.report import probe
     from floatviz.simulate.linear import simulate_linear
     from floatviz.simulate.rounding import round_array
     from floatviz.simulate.sums import accumulate
@@ -22,6 +23,7 @@ _LOADED_ON_USE = {
     "accumulate": "floatviz.simulate.sums",
     "audit": "floatviz.studies.tensor.audit",
     "evaluate": "floatviz.exact.formula",
+    "probe": "floatviz.probe.report",
     "quantize": "floatviz.studies.tensor.quantized",
     "round_array": "floatviz.simulate.rounding",
     "simulate_linear": "floatviz.simulate.linear",
@@ -39,6 +41,7 @@ __all__ = [
     "decode",
     "evaluate",
     "get_format",
+    "probe",
     "quantize",
     "round_array",
     "round_number",
@@ -49,8 +52,8 @@ __all__ = [
 def __getattr__(name: str) -> Any:
     if name not in _LOADED_ON_USE:
         raise AttributeError(f"module 'floatviz' has no attribute {name!r}")
-    globals()[name] = getattr(import_module(_LOADED_ON_USE[name]), name)
-    return globals()[name]
+    function = getattr(import_module(_LOADED_ON_USE[name]), name)
+    return globals().setdefault(name, function)  # by now `probe` is its package, which is callable
 
 
 def __dir__() -> list[str]:

@@ -4,6 +4,8 @@ import argparse
 import ipaddress
 import os
 import socket
+import subprocess
+import sys
 from pathlib import Path
 
 import psutil
@@ -44,9 +46,9 @@ def main() -> None:
     except InputError as error:
         parser.exit(2, f"floatviz: {error}\n")
 
-    from streamlit.web.cli import main as streamlit
+    from floatviz.server.streamlit_internals import run_command
 
-    streamlit(["run", str(ROOT / "app.py"), *streamlit_flags], prog_name="floatviz")
+    run_command(["run", str(ROOT / "app.py"), *streamlit_flags])
 
 
 def _environment(model: str | None, lessons: Path | None) -> dict[str, str]:
@@ -56,11 +58,21 @@ def _environment(model: str | None, lessons: Path | None) -> dict[str, str]:
 
         settings["FLOATVIZ_MODEL"] = str(locate(model))
     if lessons:
-        from floatviz.teaching.lessons import load_folder
-
-        load_folder(lessons)  # a mistake in a file is reported now, not to the class
+        _rehearse(lessons, settings)
         settings["FLOATVIZ_LESSONS"] = str(lessons.resolve())
     return settings
+
+
+def _rehearse(folder: Path, settings: dict[str, str]) -> None:
+    """Report a mistake in a lesson now, and not to the class."""
+    from floatviz.teaching.lessons import load_folder
+
+    load_folder(folder)
+    # In another process, so that the server's Streamlit starts afresh.
+    command = [sys.executable, "-m", "floatviz.ui.lessons.rehearsal", str(folder)]
+    ended = subprocess.run(command, env=os.environ | settings, stderr=subprocess.PIPE, text=True)
+    if ended.returncode:
+        raise InputError(ended.stderr.strip())
 
 
 def classroom_flags(name: str) -> list[str]:

@@ -70,7 +70,7 @@ def _probe(kind: str, dtype: torch.dtype, shape: Shape) -> Report:
         result = functional.linear(to_device(x, dtype, kind), to_device(w, dtype, kind), offsets)
         return to_numpy(result).astype(NUMPY_DTYPES[get_format(result.dtype)])
 
-    return probe(linear, dtype, shape)
+    return probe(linear, dtype, shape=shape)
 
 
 def _layer(kind: str, dtype: torch.dtype, shape: Shape) -> list[torch.Tensor]:

@@ -2,6 +2,7 @@
 
 from floatviz.exact.drawing import bit_diagram
 from floatviz.exact.parsing import read_number
+from floatviz.studies.number import in_each_format
 from floatviz.ui import address, controls, downloads, layout, markup, reading, snippets
 from floatviz.ui.bits import rows, strip
 
@@ -28,19 +29,17 @@ def main() -> None:
             here.problems["x"] = "The address has both “x” and “bits”, so “x” is not used."
             del here.values["x"]
         typed = controls.text("x", "Number", shown, help=reading.HELP, clears=["bits"])
-        with controls.more("More formats"):
+        with controls.more("More formats", evident=["formats"]):
             formats = controls.formats(help="Or type your own, such as e6m9.", width=340, wrap=True)
             mode = controls.mode()
             saturate = controls.toggle("saturate", "Saturate instead of overflowing")
     links = {name: here.changed(x=text, bits=None) for name, text in PRESETS.items()}
     controls.presets(links | {"New here? Start the lessons →": address.to("lessons")})
 
-    value = edited.value if edited else read_number(typed)
-    numbers = rows.in_each_format(value, edited, formats, mode, saturate)
-    stored = [number for number in numbers.values() if number]
-    layout.lead(strip.show, value, shown if edited else typed, numbers)
-    layout.reproduce(snippets.for_casts, value, [[number] for number in rows.cast(numbers)])
-    if stored:
+    study = in_each_format(edited or read_number(typed), formats, mode=mode, saturate=saturate)
+    layout.lead(strip.show, study, shown if edited else typed)
+    layout.reproduce(snippets.for_each_format, study)
+    if stored := study.stored:
         markup.show(
             downloads.link("Download the bits as SVG", "bits.svg", lambda: bit_diagram(stored))
         )

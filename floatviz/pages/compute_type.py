@@ -47,7 +47,7 @@ def chosen_target() -> Target:
         device = live.device()
     else:
         accumulator = format_among(ACCUMULATORS, "accumulator", "Accumulator", "fp32")
-    with controls.more():
+    with controls.more(evident=["m", "k", "n"]):
         k = controls.integer("k", "K, products a sum", 32, MIN_K, MAX_K)
         if name == "live":
             m = controls.integer("m", "M, rows of x", 32, 1, MAX_OPERAND // MIN_K)

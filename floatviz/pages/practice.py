@@ -17,7 +17,7 @@ def main() -> None:
     here = address.current()
     with controls.row():
         format = controls.format(default=sets.FIRST_FORMAT)
-        with controls.more("Exercises"):
+        with controls.more("Exercises", evident=["set"]):
             kinds = controls.several("kinds", "Kinds", sets.FIRST_KINDS, KINDS)
             name = controls.text("set", "Set", sets.FIRST_SET, clears=["q"], help=SET_HELP)
         st.button("New set", on_click=start_a_new_set)

@@ -20,7 +20,7 @@ def main() -> None:
         typed = controls.text("x", "Number", "0.1", help=reading.HELP)
         format = controls.format(default="bf16")
         mode = controls.mode()
-        with controls.more():
+        with controls.more(evident=["via"]):
             saturate = controls.toggle("saturate", "Saturate instead of overflowing")
             seed = controls.seed(help="For stochastic rounding.")
             via = controls.formats("via", "Cast by way of", default=(), width=300)

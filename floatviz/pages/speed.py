@@ -6,7 +6,7 @@ from floatviz.device.speed_records import OPERATIONS, Setup
 from floatviz.device.speed_series import SIZES
 from floatviz.exact.errors import InputError
 from floatviz.studies.speed.race import Race
-from floatviz.ui import controls, layout, live
+from floatviz.ui import controls, layout, live, markup
 from floatviz.ui.speed import details, running
 
 LABELS = {name: operation.label for name, operation in OPERATIONS.items()}
@@ -19,7 +19,7 @@ def main() -> None:
         setup = Setup(device.kind, device.formats)
         why_not_older = running.abilities(setup).why_not_older
         size = controls.choice("size", "Size", "largest", SIZE_LABELS, label_visibility="collapsed")
-        with controls.more():
+        with controls.more(evident=["ops"]):
             operations = controls.several("ops", "Operations", list(OPERATIONS), LABELS)
             all_cores = device.kind == "cpu" and controls.toggle(
                 "cores",
@@ -52,7 +52,7 @@ def main() -> None:
     race = so_far()
     above, below = st.container(), st.empty()
     if running.is_under_way(race):
-        below.html("<div></div>")  # or the last run's details would linger
+        markup.show(into=below)  # or the last run's details would linger
     with above:
         layout.guarded(running.follow, race)
     race = so_far()

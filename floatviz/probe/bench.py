@@ -1,6 +1,7 @@
 """Putting crafted dot products to a `linear`, always at one shape, since shape picks the kernel."""
 
 import math
+import operator
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -8,7 +9,7 @@ import ml_dtypes
 import numpy as np
 from numpy.typing import NDArray
 
-from floatviz.exact.errors import InputError
+from floatviz.exact.errors import InputError, quoted
 from floatviz.exact.formats import BF16, FP16, FP32, Format, get_format
 
 # Takes x, w and a bias or None, as float32 arrays whose values the probed dtype holds, and
@@ -29,16 +30,20 @@ class Shape(NamedTuple):
     k: int
     n: int
 
-    def checked(self) -> "Shape":
-        m, k, n = self
-        if min(m, n) < 1 or not MIN_K <= k <= MAX_K:
-            raise InputError(f"M and N must be at least 1, and K from {MIN_K} to {MAX_K:,}.")
-        if max(m * k, n * k, m * n) > MAX_OPERAND or m * k * n > MAX_PRODUCTS:
-            raise InputError(
-                f"{m} × {k} × {n} is too large to probe. M × K, N × K and M × N can each be "
-                f"{MAX_OPERAND:,}, and M × K × N can be {MAX_PRODUCTS:,}."
-            )
-        return self
+
+def checked_shape(shape: Any) -> Shape:
+    try:
+        m, k, n = map(operator.index, shape)
+    except (TypeError, ValueError):
+        raise InputError(f"A shape is three whole numbers, not {quoted(shape)}.") from None
+    if min(m, n) < 1 or not MIN_K <= k <= MAX_K:
+        raise InputError(f"M and N must be at least 1, and K from {MIN_K} to {MAX_K:,}.")
+    if max(m * k, n * k, m * n) > MAX_OPERAND or m * k * n > MAX_PRODUCTS:
+        raise InputError(
+            f"{m} × {k} × {n} is too large to probe. M × K, N × K and M × N can each be "
+            f"{MAX_OPERAND:,}, and M × K × N can be {MAX_PRODUCTS:,}."
+        )
+    return Shape(m, k, n)
 
 
 class Product(NamedTuple):
@@ -68,7 +73,13 @@ class Bench:
         self.linear, self.dtype, self.shape = linear, dtype, shape
         self._x = np.zeros((shape.m, shape.k), np.float32)
         self._w = np.zeros((shape.n, shape.k), np.float32)
-        self.output = get_format(linear(self._x, self._w, None).dtype)
+        zeros = linear(self._x, self._w, None) if callable(linear) else None
+        if not isinstance(zeros, np.ndarray) or zeros.shape != (shape.m, shape.n):
+            raise InputError(
+                "The probe needs a function of x, w and bias that returns x @ w.T + bias, "
+                f"here as a numpy array of shape {(shape.m, shape.n)}."
+            )
+        self.output = get_format(zeros.dtype)
         alike = self._cells_like_the_first()
         self.share_alike = float(alike.mean())
         self._rows = np.flatnonzero(alike.diagonal())

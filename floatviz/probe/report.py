@@ -8,8 +8,9 @@ from floatviz.exact.errors import InputError
 from floatviz.exact.formats import BF16, FP16, FP32, FP64, TF32, Format, get_format
 from floatviz.exact.modes import Mode
 from floatviz.exact.printing import percent, power
+from floatviz.exact.results import Result, Table
 from floatviz.probe import order, questions
-from floatviz.probe.bench import NUMPY_DTYPES, Bench, Linear, Shape, Trial
+from floatviz.probe.bench import NUMPY_DTYPES, Bench, Linear, Shape, Trial, checked_shape
 from floatviz.probe.questions import Limit, Reach, Site
 from floatviz.simulate.gpus import GPUS
 
@@ -28,8 +29,8 @@ class Finding(NamedTuple):
     trials: tuple[Trial, ...]
 
 
-@dataclass(frozen=True)
-class Report:
+@dataclass(frozen=True, repr=False)
+class Report(Result):
     shape: Shape
     dtype: Format
     output: Format
@@ -84,12 +85,28 @@ class Report:
             text += f", like {self.like}{' tensor cores' if self.gpus else ''}"
         return f"{text}; but the evidence is mixed." if self.doubts else f"{text}."
 
+    @property
+    def finding(self) -> str:
+        return " ".join([self.headline, *self.doubts])
 
-def probe(linear: Linear, dtype: object, shape: tuple[int, int, int] = (32, 32, 32)) -> Report:
-    """How `linear` computes for inputs of `dtype`, with x of shape M × K and w of N × K."""
-    if (dtype := get_format(dtype)) not in NUMPY_DTYPES:
+    def _figure(self) -> Table:
+        rows = [(topic, found.answer) for topic, found in self.findings.items()]
+        return Table(("Question", "Answer"), [*rows, ("Order", order.describe(self.tree))])
+
+
+def probe(linear: Linear, format: object, *, shape: tuple[int, int, int] = (32, 32, 32)) -> Report:
+    """Find out what `linear` adds in, by giving it crafted dot products.
+
+    `linear(x, w, bias)` gets float32 arrays whose values `format` holds (fp16, bf16 or fp32), and
+    a bias that may be None. It returns `x @ w.T + bias` as an array of its own output's dtype.
+    With `shape` = (M, K, N), x is M × K and w is N × K.
+
+    Returns a Report of the sum's precision, range, rounding and order. Raises InputError for
+    another format, a shape past the limits, or a `linear` that does not return such an array.
+    """
+    if (dtype := get_format(format)) not in NUMPY_DTYPES:
         raise InputError(f"The probe takes {', '.join(map(str, NUMPY_DTYPES))}, not {dtype}.")
-    bench = Bench(linear, dtype, Shape(*shape).checked())
+    bench = Bench(linear, dtype, checked_shape(shape))
     top = questions.top_exponent(bench)
     reach = Reach(questions.low_exponent(bench), top.value)
 

@@ -26,7 +26,13 @@ class Address:
     parts: Collection[str] | None = None
     problems: dict[str, str] = field(default_factory=dict)
     notes: dict[str, str] = field(default_factory=dict)  # shown above the page, as problems are
+    refusals: list[str] = field(default_factory=list)  # the messages of parts that bad input ended
+    parts_offered: set[str] = field(default_factory=set)
     written: bool = False
+
+    def begin_run(self) -> None:
+        self.problems, self.notes, self.refusals, self.parts_offered = {}, {}, [], set()
+        self.written = False
 
     @property
     def embedded(self) -> bool:
@@ -94,7 +100,7 @@ def arrive(page: str) -> Address:
         address = st.session_state["address"] = Address(page, {})
     if not address.written:
         address.values = st.query_params.to_dict()
-    address.written, address.problems, address.notes = False, {}, {}
+    address.begin_run()
     return address
 
 
@@ -106,7 +112,7 @@ def embedding(page: str, values: dict[str, str], parts: Collection[str]) -> Iter
     if asked != (page, values, parts):
         inner = Address(page, dict(values), parts)
         st.session_state["embedding"] = (page, values, parts), inner
-    inner.problems, inner.notes = {}, {}
+    inner.begin_run()
     st.session_state["address"] = inner
     try:
         yield inner

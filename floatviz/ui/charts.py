@@ -8,9 +8,9 @@ from collections.abc import Sequence
 from html import escape
 from typing import Any
 
-import plotly.graph_objects as go
 import streamlit as st
 
+from floatviz.server.streamlit_internals import UncheckedFigure
 from floatviz.ui import palette
 
 Trace = dict[str, Any]
@@ -18,22 +18,12 @@ Trace = dict[str, Any]
 _CONFIG = {"displayModeBar": False}
 
 
-class _Unchecked(go.Figure):  # type: ignore[misc]
-    """Streamlit takes a Figure's dict on trust, but checks a bare one."""
-
-    def __init__(self, spec: dict[str, Any]) -> None:
-        self._spec = spec
-
-    def to_dict(self) -> dict[str, Any]:
-        return self._spec
-
-
 def show(traces: Sequence[Trace], alt: str, height: int = 320, **layout: Any) -> None:
     height = round(height, -1)  # presenter mode enlarges sizes that are whole tens
     st.plotly_chart(_figure(traces, height, layout), config=_CONFIG, alt=alt, height=height)
 
 
-def _figure(traces: Sequence[Trace], height: int, layout: dict[str, Any]) -> go.Figure:
+def _figure(traces: Sequence[Trace], height: int, layout: dict[str, Any]) -> UncheckedFigure:
     defaults = {
         "height": height,
         "margin": {"l": 10, "r": 10, "t": 10, "b": 10},
@@ -41,7 +31,7 @@ def _figure(traces: Sequence[Trace], height: int, layout: dict[str, Any]) -> go.
         "dragmode": False,  # or a finger on the chart could not scroll the page
         "template": {"layout": {}},  # where Streamlit puts the visitor's theme
     }
-    return _Unchecked({"data": list(traces), "layout": defaults | layout})
+    return UncheckedFigure({"data": list(traces), "layout": defaults | layout})
 
 
 def axis(title: str, log: bool = False, **more: Any) -> dict[str, Any]:

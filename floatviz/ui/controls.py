@@ -4,7 +4,8 @@ Labels and help are rendered as Markdown, so they must never hold a visitor's te
 """
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+import textwrap
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from contextvars import ContextVar
 from typing import Any, TypeVar
@@ -24,7 +25,8 @@ MAX_TEXT_IN_ADDRESS = 2_500
 MAX_FORMATS = 16
 MAX_SEED = 2**31 - 1
 
-_out_of_sight = ContextVar("reading the controls of a closed menu", default=False)
+# While a closed menu's controls are read: the settings among them that are not at their default.
+_unseen: ContextVar[dict[str, str] | None] = ContextVar("unseen", default=None)
 
 
 def row() -> AbstractContextManager[Any]:
@@ -35,41 +37,54 @@ def row() -> AbstractContextManager[Any]:
 
 
 class more:
-    """Controls that most visitors can do without, behind a button. Until it is pressed they only
-    read the address, since every widget drawn slows every click."""
+    """Controls that most visitors can do without, behind a button. It can be entered many times.
 
-    def __init__(self, label: str = "Options") -> None:
+    While it is closed they only read the address, since every widget drawn slows every click.
+    Those that are not at their default are then named beside it, unless the page makes them
+    `evident`.
+    """
+
+    def __init__(self, label: str = "Options", evident: Collection[str] = ()) -> None:
         state = address.current()
-        self._open: AbstractContextManager[Any] | None = None
+        self._evident, self._settings = evident, dict[str, str]()
+        self._open: Any = None
+        self._beside: Any = None
         if not state.embedded:
-            popover = st.popover(
-                label,
-                icon=":material/tune:",
-                key=f"{state.page}-more-{label}",
-                on_change=address.keep,
-            )
-            self._open = popover if popover.open else None
+            key = f"{state.page}-more-{label}"
+            menu = st.popover(label, icon=":material/tune:", key=key, on_change=address.keep)
+            if menu.open:
+                self._open = menu
+            else:
+                self._beside = st.empty()
 
     def __enter__(self) -> None:
-        _out_of_sight.set(self._open is None)
-        if self._open is not None:
+        if self._open is None:
+            _unseen.set(self._settings)
+        else:
             self._open.__enter__()
 
     def __exit__(self, *exception: Any) -> None:
-        _out_of_sight.set(False)
+        _unseen.set(None)
         if self._open is not None:
             self._open.__exit__(*exception)
+        named = [text for name, text in self._settings.items() if name not in self._evident]
+        if named and self._beside is not None:
+            markup.show(markup.tag("p.note.in-force", " · ".join(named)), into=self._beside)
 
 
-def presets(links: Mapping[str, str], label: str = "Try") -> None:
-    """A row of links made by `address.to`."""
+def _as_setting(label: str, value: object) -> str:
+    if isinstance(value, bool):
+        return label if value else f"{label}: off"
+    written = ", ".join(map(str, value)) if isinstance(value, list) else str(value)
+    return f"{label}: {textwrap.shorten(written, 40, placeholder='…') or 'none'}"
+
+
+def presets(links: Mapping[str, str], label: str = "Try", examples: bool = True) -> None:
+    """A row of links made by `address.to`. Presenter mode hides a row of `examples`."""
     if not address.current().embedded:
         pills = [markup.tag("a", name, href=href, data_link="stay") for name, href in links.items()]
-        markup.show(
-            markup.tag(
-                "div.presets" + ".examples" * (label == "Try"), markup.tag("span", label), pills
-            )
-        )
+        element = "div.presets.examples" if examples else "div.presets"
+        markup.show(markup.tag(element, markup.tag("span", label), pills))
 
 
 def bound(
@@ -78,6 +93,7 @@ def bound(
     default: T,
     draw: Callable[[T, dict[str, Any]], Any],
     clears: Sequence[str] = (),
+    label: str | None = None,
 ) -> T:
     """Tie any widget to a parameter. `draw` gets the value, and keywords to give the widget.
 
@@ -85,7 +101,11 @@ def bound(
     """
     state = address.current()
     value = state.read(name, parse, default)
-    if state.embedded or _out_of_sight.get():
+    if (unseen := _unseen.get()) is not None:
+        if value != default:
+            unseen[name] = _as_setting(label or name, value)
+        return value
+    if state.embedded:
         return value
     key = f"{state.page}-{name}"
 
@@ -127,7 +147,7 @@ def text(
         else:
             st.text_input(label, autocomplete="off", **binding, **options)
 
-    return bound(name, str, default, draw, clears)
+    return bound(name, str, default, draw, clears, label=label)
 
 
 def whole_number(low: int, high: int) -> Callable[[str], int]:
@@ -153,14 +173,14 @@ def integer(
     def draw(_: int, binding: dict[str, Any]) -> None:
         st.number_input(label, low, high, **binding, **_wide(150, options))
 
-    return bound(name, whole_number(low, high), default, draw, clears)
+    return bound(name, whole_number(low, high), default, draw, clears, label=label)
 
 
 def slider(name: str, label: str, default: int, low: int, high: int, **options: Any) -> int:
     def draw(_: int, binding: dict[str, Any]) -> None:
         st.slider(label, low, high, **binding, **options)
 
-    return bound(name, whole_number(low, high), default, draw)
+    return bound(name, whole_number(low, high), default, draw, label=label)
 
 
 def seed(name: str = "seed", **options: Any) -> int:
@@ -178,7 +198,10 @@ def is_on(name: str, default: bool = False) -> bool:
 
 
 def toggle(name: str, label: str, default: bool = False, **options: Any) -> bool:
-    return bound(name, _switch, default, lambda _, binding: st.toggle(label, **binding, **options))
+    def draw(_: bool, binding: dict[str, Any]) -> None:
+        st.toggle(label, **binding, **options)
+
+    return bound(name, _switch, default, draw, label=label)
 
 
 def one_of(choices: Sequence[str] | Mapping[str, str]) -> Callable[[str], str]:
@@ -186,8 +209,8 @@ def one_of(choices: Sequence[str] | Mapping[str, str]) -> Callable[[str], str]:
         for choice in (typed, typed.strip().lower()):
             if choice in choices:
                 return choice
-        listed = ", ".join(list(choices)[:20]) + ", …" * (len(choices) > 20)
-        raise InputError(f"{quoted(typed)} is not one of {listed}.")
+        shown = [*list(choices)[:20], "…"] if len(choices) > 20 else choices
+        raise InputError(f"{quoted(typed)} is not one of {', '.join(shown)}.")
 
     return parse
 
@@ -215,7 +238,7 @@ def choice(
         else:
             st.selectbox(label, list(choices), **_wide(180, shared))
 
-    return bound(name, one_of(choices), default, draw, clears)
+    return bound(name, one_of(choices), default, draw, clears, label=label)
 
 
 def _items(typed: str) -> list[str]:
@@ -238,7 +261,7 @@ def several(
             label, list(choices), selection_mode="multi", format_func=labels, **binding, **options
         )
 
-    return bound(name, parse, list(default), draw)
+    return bound(name, parse, list(default), draw, label=label)
 
 
 def format(
@@ -250,7 +273,7 @@ def format(
         names = list(dict.fromkeys([*FORMATS, chosen]))
         st.selectbox(label, names, accept_new_options=True, **binding, **_wide(130, options))
 
-    return get_format(bound(name, lambda typed: get_format(typed).name, default, draw))
+    return get_format(bound(name, lambda typed: get_format(typed).name, default, draw, label=label))
 
 
 def formats(
@@ -260,7 +283,8 @@ def formats(
     **options: Any,
 ) -> list[Format]:
     def parse(typed: str) -> list[str]:
-        if not bool(default) <= len(items := _items(typed)) <= MAX_FORMATS:
+        items = _items(typed)
+        if len(items) > MAX_FORMATS or (default and not items):
             raise InputError(f"Choose from 1 to {MAX_FORMATS} formats.")
         return list(dict.fromkeys(get_format(item).name for item in items))
 
@@ -268,11 +292,13 @@ def formats(
         names = list(dict.fromkeys([*FORMATS, *chosen]))
         st.multiselect(label, names, accept_new_options=True, **binding, **options)
 
-    return [get_format(item) for item in bound(name, parse, list(default), draw)]
+    return [get_format(item) for item in bound(name, parse, list(default), draw, label=label)]
 
 
 def mode(name: str = "mode", label: str = "Rounding", **options: Any) -> Mode:
     def draw(_: str, binding: dict[str, Any]) -> None:
         st.selectbox(label, list(map(str, Mode)), **binding, **_wide(160, options))
 
-    return Mode(bound(name, lambda typed: str(get_mode(typed)), str(Mode.NEAREST_EVEN), draw))
+    return Mode(
+        bound(name, lambda typed: str(get_mode(typed)), str(Mode.NEAREST_EVEN), draw, label=label)
+    )

@@ -8,6 +8,7 @@ import streamlit as st
 from markupsafe import Markup
 
 from floatviz.exact.errors import InputError
+from floatviz.server.streamlit_internals import SELECTORS
 from floatviz.sitemap import PAGES, Page
 from floatviz.ui import address, assets, controls, markup, share
 from floatviz.ui.markup import tag
@@ -29,10 +30,11 @@ def run(page: Page) -> None:
         _draw(state)
 
 
-def embed(name: str, values: dict[str, str], parts: Collection[str] = ("lead",)) -> None:
+def embed(name: str, values: dict[str, str], parts: Collection[str] = ("lead",)) -> address.Address:
     """Draw parts of another page, as that address would, without its header or controls."""
     with address.embedding(name, values, parts) as state:
         _draw(state)
+    return state
 
 
 def _draw(state: address.Address) -> None:
@@ -46,7 +48,7 @@ def _draw(state: address.Address) -> None:
     said = [_problem(message) for message in state.problems.values()]
     said += [tag("p.note", message) for message in state.notes.values()]
     if said:
-        messages.html(tag("div", said))
+        markup.show(said, into=messages)
 
 
 def _header(page: Page) -> None:
@@ -58,7 +60,7 @@ def _header(page: Page) -> None:
     with st.container(horizontal=True, vertical_alignment="center", wrap=False, key="header"):
         markup.show(tag("div.title", title))
         share.control()
-    assets.component("shell.js")(key="shell", data={"presenting": presenting})
+    assets.component("shell.js")(key="shell", data={"presenting": presenting, **SELECTORS})
 
 
 def guarded(draw: Callable[P, object], *arguments: P.args, **named: P.kwargs) -> None:
@@ -66,12 +68,15 @@ def guarded(draw: Callable[P, object], *arguments: P.args, **named: P.kwargs) ->
     try:
         draw(*arguments, **named)
     except InputError as error:
+        address.current().refusals.append(str(error))
         problem(str(error))
 
 
 def shows(part: str) -> bool:
+    """Whether to draw a part. A page asks only of the parts that its address gives it."""
     state = address.current()
     assert part in PAGES[state.page].parts, f"add {part!r} to this page's parts in the sitemap"
+    state.parts_offered.add(part)
     return state.parts is None or part in state.parts
 
 

@@ -4,6 +4,7 @@ Streamlit's own text calls render Markdown, so nothing that a visitor typed may 
 """
 
 from collections.abc import Container, Iterable, Mapping, Sequence
+from typing import Any
 
 import streamlit as st
 from markupsafe import Markup, escape
@@ -36,8 +37,9 @@ def tag(element: str, /, *children: object, **attributes: object) -> Markup:
     return Markup(f"<{name}{written}>{join(*children)}</{name}>")
 
 
-def show(*parts: object) -> None:
-    st.html(tag("div", *parts))
+def show(*parts: object, into: Any = None) -> None:
+    """Draw here, or `into` a placeholder. The class lets our styles outweigh Streamlit's."""
+    (into or st).html(tag("div.drawn", *parts))
 
 
 def link(text: object, page: str, /, **parameters: object) -> Markup:

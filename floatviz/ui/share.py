@@ -23,8 +23,8 @@ def control() -> None:
 
 def _contents() -> None:
     state = address.current()
-    here = st.context.url or "http://localhost"
-    link = urljoin(here.rstrip("/") + "/" * (state.page == HOME), state.changed())
+    here = (st.context.url or "http://localhost").rstrip("/")
+    link = urljoin(f"{here}/" if state.page == HOME else here, state.changed())
     link, obstacle = reachable(
         link, st.get_option("server.address"), st.get_option("browser.serverAddress")
     )
@@ -48,7 +48,8 @@ def reachable(link: str, listening_on: str | None, public_name: str) -> tuple[st
                 "This link opens on this computer only, so there is no QR code. "
                 "To let other devices in, start the app with: floatviz --classroom"
             )
-        link = parts._replace(netloc=public_name + f":{parts.port}" * bool(parts.port)).geturl()
+        host = f"{public_name}:{parts.port}" if parts.port else public_name
+        link = parts._replace(netloc=host).geturl()
     if len(link) > MAX_QR_CHARACTERS:
         return link, "This link is too long for a QR code. Copy it instead."
     return link, None

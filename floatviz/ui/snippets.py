@@ -9,6 +9,7 @@ from floatviz.exact.modes import Mode
 from floatviz.exact.parsing import MAX_CHARACTERS
 from floatviz.exact.rounding import Rounded, round_number
 from floatviz.exact.values import OffScale, Value
+from floatviz.studies.number import InEachFormat
 
 # torch and ml_dtypes give the formats that they share the same names.
 TORCH_DTYPES = {
@@ -49,6 +50,14 @@ def with_imports(code: str) -> str:
     )
 
 
+def for_each_format(study: InEachFormat) -> str:
+    casts = [
+        number if isinstance(number, Rounded) else round_number(number, number.format)
+        for number in study.stored
+    ]
+    return for_casts(study.value, [[cast] for cast in casts])
+
+
 def for_casts(start: Value, chains: Sequence[Sequence[Rounded]], seed: int = 0) -> str:
     """A line for each chain of casts: numpy where that gives the same result, else floatviz."""
     lines = []
@@ -73,16 +82,19 @@ def _numpy_cast(start: Value, chain: Sequence[Rounded]) -> str | None:
 
 def _exact_cast(start: Value, chain: Sequence[Rounded], seed: int) -> str:
     if isinstance(start, OffScale):
-        code = f'"{"-" * (start < 0)}1e{"-" * (abs(start) < 1)}99999"'
+        size = "1e99999" if abs(start) > 1 else "1e-99999"
+        code = f'"-{size}"' if start < 0 else f'"{size}"'
     elif len(digits := printing.exact(start)) <= MAX_CHARACTERS:
         code = f'"{digits}"'
     else:
         code = "fractions.Fraction({:#x}, {:#x})".format(*start.as_integer_ratio())
     for hop in chain:
-        options = (
-            f', mode="{hop.mode}"' * (hop.mode is not Mode.NEAREST_EVEN)
-            + ", saturate=True" * hop.saturate
-        )
-        options += f", seed={seed}" * (hop.mode is Mode.STOCHASTIC)
-        code = f'fv.round_number({code}, "{hop.format}"{options})'
+        arguments = [code, f'"{hop.format}"']
+        if hop.mode is not Mode.NEAREST_EVEN:
+            arguments.append(f'mode="{hop.mode}"')
+        if hop.saturate:
+            arguments.append("saturate=True")
+        if hop.mode is Mode.STOCHASTIC:
+            arguments.append(f"seed={seed}")
+        code = f"fv.round_number({', '.join(arguments)})"
     return code

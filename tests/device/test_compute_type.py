@@ -114,7 +114,7 @@ def test_each_cuda_flag_is_on_for_its_own_trial_only(cuda_on_the_cpu, monkeypatc
 def test_flags_are_restored_when_a_run_fails(cuda_on_the_cpu, monkeypatch, failing_call):
     calls = iter(range(8))
 
-    def probe(*_):
+    def probe(*_, shape):
         if next(calls) == failing_call:
             raise RuntimeError("out of memory")
 

@@ -1,7 +1,11 @@
 """The device code on a real GPU, through the real queue. Run it with `make test-gpu`."""
 
 import os
+import shutil
+import subprocess
+from pathlib import Path
 
+import ml_dtypes
 import numpy as np
 import pytest
 import sample_jobs
@@ -114,3 +118,28 @@ def test_a_tensor_comes_back_on_its_own_device(gpu):
     weight = torch.randn(100, device=gpu.kind)
     assert torch.equal(fv.round_array(weight, "bf16"), weight.bfloat16().float())
     assert fv.quantize(weight, "int8").values.device == weight.device
+
+
+def compiled_and_run(source, folder, *flags, given=b""):
+    if not shutil.which("nvcc"):
+        pytest.skip("nvcc is not on PATH")
+    subprocess.run(["nvcc", "-arch=native", *flags, source, "-o", folder / "program"], check=True)
+    return subprocess.check_output(folder / "program", input=given)
+
+
+@pytest.mark.parametrize(("format", "in_ptx"), [("e4m3fn", "e4m3"), ("e5m2", "e5m2")])
+def test_the_rule_for_fp8_into_fp16_is_that_of_mma_sync(model, tmp_path, format, in_ptx):
+    if format not in model.cores:
+        pytest.skip(f"{model.name} has no fp8")
+    random, dtype = np.random.default_rng(0), getattr(ml_dtypes, f"float8_{format}")
+
+    def drawn(dtype, *shape):
+        return np.ldexp(random.normal(size=shape), random.integers(-8, 5, shape)).astype(dtype)
+
+    tiles = [(drawn(dtype, 16, 32), drawn(dtype, 8, 32), drawn(np.float16, 8)) for _ in range(200)]
+    given = b"".join(part.tobytes() for tile in tiles for part in tile)
+    source = Path(__file__).with_name("fp8_into_half.cu")
+    measured = compiled_and_run(source, tmp_path, f"-DFORMAT={in_ptx}", given=given)
+    arithmetic = {"storage": format, "accumulator": "fp16", "output": "fp16", "gpu": model.name}
+    predicted = [fv.simulate_linear(*tile, **arithmetic) for tile in tiles]
+    assert np.array_equal(np.ravel(predicted), np.frombuffer(measured, np.float16))

@@ -33,8 +33,15 @@ def test_it_opens_on_one_tenth_in_three_formats():
         ("x=nan&formats=fp16,e2m1fn", "nan stays NaN in fp16; does not exist in e2m1fn."),
         (
             "x=-inf&formats=fp16,e4m3fn,e2m1fn",
-            "-inf is exact in fp16; becomes nan in e4m3fn; becomes -6 in e2m1fn.",
+            "-inf is exact in fp16; becomes nan in e4m3fn; saturates at -6 in e2m1fn.",
         ),
+        ("x=0.1&mode=toward-zero&formats=bf16", "0.1 is truncated in bf16, by 0.391%."),
+        ("x=0.1&mode=up&formats=bf16", "0.1 is rounded up in bf16, by 0.0977%."),
+        ("x=1e5&saturate=1&formats=fp16", "100000 saturates at 65504 in fp16."),
+        ("x=inf&saturate=1&formats=fp16", "inf saturates at 65504 in fp16."),
+        ("x=1e5&mode=trunc&formats=fp16", "100000 is too large, and truncated to 65504 in fp16."),
+        ("x=65505&mode=up&formats=fp16", "65505 is rounded up, and overflows in fp16."),
+        ("x=5e-8&mode=trunc&formats=fp16", "5e-8 is truncated to zero in fp16."),
     ],
 )
 def test_findings(query, finding):
@@ -78,3 +85,9 @@ def test_the_snippet_prints_what_is_shown(x):
         line.split("# ")[1] for line in visit.app.code[-1].value.splitlines() if "#" in line
     ]
     assert visit.snippet_output().splitlines() == promised
+
+
+def test_a_setting_in_the_closed_menu_is_named_beside_it():
+    assert "in-force" not in Visit("?formats=fp16&mode=nearest-even").markup
+    shown = Visit("?x=1&mode=truncate&saturate=1").text
+    assert "Rounding: toward-zero · Saturate instead of overflowing" in shown

@@ -8,8 +8,10 @@ import pytest
 from harness import ROOT, Visit
 
 from floatviz.sitemap import PAGES
+from floatviz.teaching.experiments import read_link
 from floatviz.teaching.gallery import symptoms
-from floatviz.teaching.lessons import built_in
+from floatviz.teaching.lessons import built_in, load_folder
+from floatviz.ui.lessons import rehearsal
 
 SAMPLE = ROOT / "tests/teaching/version_1/sample.toml"
 
@@ -107,11 +109,41 @@ def test_a_file_broken_while_the_app_runs_leaves_the_path_open(folder):
     assert "lessons?lesson=bits" in visit.links
 
 
-def test_a_mistake_stops_the_command_before_a_class_sees_it(folder):
-    edit(folder, "popular", "poplar")
+@pytest.mark.parametrize(
+    ("link", "part", "mistake"),
+    [
+        ("sum?nn=3", "lead", "“nn”, which this page does not use"),
+        ("sum?storage=fp17", "lead", "bad “storage”"),
+        ("rounding?x=abc", "lead", "“abc”"),
+        ("formats?e=99", "design", "bad “e”"),
+        ("rounding?x=1&from=2&to=1", "range", "The range must rise"),
+        ("rounding?x=0.1", "direct", "shows nothing in its part “direct”"),
+        ("compute-type?target=h100", "batch", "shows nothing in its part “batch”"),
+        ("tensor?view=casts", "grids", "shows nothing in its part “grids”"),
+        ("tensor", "download", "shows nothing in its part “download”"),
+    ],
+)
+def test_a_bad_parameter_or_an_empty_part_is_found_in_rehearsal(link, part, mistake):
+    lesson = built_in()["bits"]
+    steps = lesson.steps[0], lesson.steps[1]._replace(experiment=read_link(link, ["lead", part]))
+    (found,) = rehearsal.mistakes([lesson._replace(steps=steps)])
+    assert found.startswith("bits.toml: step 2: ") and mistake in found
+
+
+def test_the_built_in_lessons_and_one_of_version_1_pass_their_rehearsal(folder):
+    assert list(rehearsal.mistakes([*built_in().values(), *load_folder(folder).values()])) == []
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong", "step"), [("popular", "poplar", 1), ("sum?", "sum?nn=3&", 2)]
+)
+def test_a_mistake_stops_the_command_before_a_class_sees_it(folder, right, wrong, step):
+    edit(folder, right, wrong)
     command = [sys.executable, "-m", "floatviz", "--lessons", folder]
-    ended = subprocess.run(command, capture_output=True, text=True, timeout=60)
-    assert ended.returncode == 2 and ended.stderr.startswith("floatviz: sample.toml: step 1: ")
+    ended = subprocess.run(command, capture_output=True, text=True, timeout=180)
+    assert ended.returncode == 2 and ended.stderr.startswith(
+        f"floatviz: sample.toml: step {step}: "
+    )
 
 
 @pytest.mark.parametrize("name", [name for name, page in PAGES.items() if page.in_lessons])

@@ -41,8 +41,9 @@ def test_truncation_is_biased_and_rounding_is_not():
     ("query", "verdict"),
     [
         ("x=0.1&format=bf16", "So does torch"),
-        ("x=63343.99805&format=fp16", "From float64 or float32, torch gives something else"),
-        ("x=465&format=e4m3fn", "something else"),
+        ("x=63343.99805&format=fp16", "gives 63360: it passes through float32, and so rounds"),
+        ("x=1.00000005960464477539062500001&format=fp32", "Python has already rounded the number"),
+        ("x=465&format=e4m3fn", "torch gives 448: it saturates."),
     ],
 )
 def test_torch_really_casts(query, verdict):

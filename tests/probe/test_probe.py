@@ -4,10 +4,12 @@ import sys
 
 import numpy as np
 import pytest
+from harness import ROOT
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import floatviz as fv
+from floatviz import InputError
 from floatviz.probe import order
 from floatviz.probe.report import probe
 from floatviz.probe.simulated import simulated
@@ -55,12 +57,14 @@ def binary_trees(draw):
 @pytest.mark.parametrize("dtype", [FP16, BF16, FP32], ids=str)
 def test_names_every_simulated_class_without_being_told(dtype, shape):
     for accumulator in ("fp16", "bf16", "fp32"):
-        report = probe(simulated(dtype, accumulator=accumulator), dtype, shape)
+        report = probe(simulated(dtype, accumulator=accumulator), dtype, shape=shape)
         assert (report.like, report.doubts, report.output) == (accumulator, (), dtype)
     for gpu, name in CLASSES.items():
         if gpu != "v100" or dtype is FP16:
             report = probe(
-                simulated(dtype, gpu=gpu, storage="tf32" if dtype is FP32 else dtype), dtype, shape
+                simulated(dtype, gpu=gpu, storage="tf32" if dtype is FP32 else dtype),
+                dtype,
+                shape=shape,
             )
             assert (report.like, report.doubts) == (name, ())
             assert answers(report)["Rounding"] == "Truncates toward zero"
@@ -94,7 +98,7 @@ def test_headlines(dtype, choices, headline):
 @given(st.integers(5, 8), st.integers(7, 40), st.sampled_from(["nearest-even", "toward-zero"]))
 def test_measures_any_accumulator(exponent_bits, fraction_bits, mode):
     linear = simulated(BF16, accumulator=f"e{exponent_bits}m{fraction_bits}", mode=mode)
-    report = probe(linear, BF16, (8, 8, 8))
+    report = probe(linear, BF16, shape=(8, 8, 8))
     assert report.bits[:2] == (fraction_bits + 1, True)
     assert report.top_exponent[:2] == (2 ** (exponent_bits - 1) - 1, True)
 
@@ -102,12 +106,12 @@ def test_measures_any_accumulator(exponent_bits, fraction_bits, mode):
 @settings(max_examples=40)
 @given(binary_trees())
 def test_any_order_is_revealed_and_never_widens_the_accumulator(tree):
-    report = probe(along(tree), FP16, (16, len(order.leaves(tree)), 16))
+    report = probe(along(tree), FP16, shape=(16, len(order.leaves(tree)), 16))
     assert (report.tree, report.like, report.doubts) == (tree, "fp32", ())
 
 
 def test_a_tensor_cores_additions_have_many_children():
-    assert probe(simulated(FP16, gpu="v100"), FP16, (4, 10, 4)).tree == (
+    assert probe(simulated(FP16, gpu="v100"), FP16, shape=(4, 10, 4)).tree == (
         ((0, 1, 2, 3), 4, 5, 6, 7),
         8,
         9,
@@ -138,7 +142,7 @@ def test_what_the_inputs_cannot_reach_is_a_lower_bound():
         terms = x.astype(float)[:, None] * w
         return np.vectorize(math.fsum, signature="(k)->()")(terms).astype(np.float32)
 
-    report = probe(exact, FP16, (2, 4, 2))
+    report = probe(exact, FP16, shape=(2, 4, 2))
     assert "at least 59 bits" in report.headline and report.like is None
 
 
@@ -182,7 +186,7 @@ def test_a_late_bias_flushed_subnormals_and_a_wide_output_are_seen():
 
 def test_mixed_evidence_is_said_to_be_mixed():
     halves = (((0, 1), 2), 3), (((4, 5), 6), 7)
-    split = probe(along(halves, narrow=halves), FP16, (8, 8, 8))
+    split = probe(along(halves, narrow=halves), FP16, shape=(8, 8, 8))
     assert split.doubts == ("One addition keeps 24 bits and another only 11.",)
     assert split.headline.endswith("but the evidence is mixed.")
 
@@ -191,7 +195,7 @@ def test_mixed_evidence_is_said_to_be_mixed():
         result[:, 6:] = simulated(FP16, accumulator="fp16")(x, w, bias)[:, 6:]
         return result
 
-    edged = probe(other_at_the_edge, FP16, (8, 8, 8))
+    edged = probe(other_at_the_edge, FP16, shape=(8, 8, 8))
     assert edged.tree == halves and "only 75% of the outputs" in edged.doubts[0]
     assert probe(simulated(BF16, mode="stochastic"), BF16).doubts
 
@@ -209,7 +213,7 @@ def test_every_call_has_one_shape_and_values_that_the_dtype_holds(dtype):
         assert all((fv.round_array(side, dtype) == side).all() for side in (x, w))
         return simulated(dtype)(x, w, bias)
 
-    assert probe(checking, dtype, (3, 50, 5)).like == "fp32"
+    assert probe(checking, dtype, shape=(3, 50, 5)).like == "fp32"
 
 
 @pytest.mark.parametrize(
@@ -223,10 +227,41 @@ def test_every_call_has_one_shape_and_values_that_the_dtype_holds(dtype):
 )
 def test_refusals(dtype, shape, message):
     with pytest.raises(fv.InputError, match=message):
-        probe(None, dtype, shape)
+        probe(None, dtype, shape=shape)
 
 
 def test_the_probe_loads_no_heavy_library():
     code = "import sys, floatviz.probe.report; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"torch", "streamlit", "numba"} & set(loaded)
+
+
+@pytest.mark.parametrize("first", ["pass", "import floatviz.probe.report"])
+def test_it_is_on_fv_whichever_is_imported_first(first):
+    program = (
+        f"import floatviz as fv; {first}\n"
+        "print(fv.probe(lambda x, w, bias: x @ w.T, 'fp32', shape=(1, 4, 1)))\n"
+        "assert fv.probe.report.probe"
+    )
+    printed = subprocess.check_output([sys.executable, "-c", program], cwd=ROOT, text=True)
+    assert printed.startswith("fp32 in, fp32 out, summed with")
+
+
+def test_a_report_draws_its_answers_in_a_notebook():
+    drawn = probe(simulated(FP16, gpu="v100"), "half")._repr_html_()
+    assert "like v100 tensor cores" in drawn and "<td>Truncates toward zero</td>" in drawn
+
+
+@pytest.mark.parametrize(
+    ("linear", "shape", "cause"),
+    [
+        ("linear", (4, 4, 4), "needs a function"),
+        (lambda x, w, bias: x @ w.T @ w, (4, 8, 4), r"of shape \(4, 4\)"),
+        (lambda x, w, bias: (x @ w.T).astype(int), (4, 4, 4), "int64"),
+        (None, 32, "three whole numbers"),
+        (None, (4, 4.5, 4), "three whole numbers"),
+    ],
+)
+def test_a_wrong_argument_is_named(linear, shape, cause):
+    with pytest.raises(InputError, match=cause):
+        probe(linear, FP16, shape=shape)

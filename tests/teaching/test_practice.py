@@ -10,9 +10,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from references import DTYPES, all_values, layout, mpfr_round, same_floats, search_round
 
+from floatviz import decode
 from floatviz.exact.errors import InputError
 from floatviz.exact.formats import FORMATS, get_format
 from floatviz.teaching.practice import KINDS, Exercise, answer_key, exercise_set, mark, worksheet
+from floatviz.teaching.practice.answers import as_values
 from floatviz.teaching.practice.exercises import written
 from floatviz.teaching.practice.solutions import steps
 
@@ -253,3 +255,24 @@ def test_the_worksheet_has_the_questions_and_only_the_key_has_answers():
     assert "<ul>" not in sheet and "set 1-42" in sheet
     with pytest.raises(InputError):
         worksheet(exercises, 101)
+
+
+def test_the_manuals_bare_hex_answer_is_right():
+    assert mark(exercise_set().exercise(3), "65").right
+
+
+@pytest.mark.parametrize("format", ["e4m3", "e2m1fn", "e3m2fn", "fp16", "bf16", "fp32", "e8m0"])
+def test_bits_answer_a_rounding_or_a_sum_in_every_spelling(format):
+    exercises = exercise_set("1-7", format, ["round", "add"])
+    for exercise in map(exercises.exercise, range(1, 41)):
+        result = exercise.result
+        for answer in (result.hex, result.hex.lower(), f"0x{result.hex}", f"0b{result.bits}"):
+            assert mark(exercise, answer).right, (exercise, answer)
+        assert not mark(exercise, decode(result.code ^ 1, format).bits).right
+
+
+@pytest.mark.parametrize("format", ["e4m3", "e3m2fn", "e2m1fn", "e5m6"])
+def test_every_code_can_be_given_as_bare_hex(format):
+    for code in range(2 ** decode(0, format).format.width):
+        stored = decode(code, format)
+        assert str(stored.value) in map(str, as_values(stored.hex, stored.format)), stored.hex

@@ -46,17 +46,32 @@ def as_values(text: str, bits_of: Format | None = None) -> list[Value]:
     plain = re.sub(r"(?<=[\d)])( x|x(?=2\^)) ?", "*", plain)
     # Courses write 1.011 × 2^3 without saying that the first part is in binary.
     in_binary = re.sub(r"^([-+]?)(?=[01]\.[01]+ ?\* ?2\^)", r"\g<1>0b", plain)
-    readings: list[Value] = []
-    if bits_of and re.fullmatch(r"[01 _|]+|0[bx][0-9a-f _]+", plain):
-        with suppress(InputError):
-            if len(plain) >= bits_of.width or plain.startswith("0x"):
-                readings.append(as_bits(plain, bits_of).value)
+    # As typed first, since 1B is hex before it is a binary 1.
+    patterns = (
+        (_as_pattern(cleaned(text), bits_of) or _as_pattern(plain, bits_of)) if bits_of else []
+    )
     try:
-        readings += [_value(spelling) for spelling in dict.fromkeys((in_binary, plain))]
+        numbers = [_value(spelling) for spelling in dict.fromkeys((in_binary, plain))]
     except InputError:
-        if not readings:
+        if not patterns:
             raise
-    return readings
+        return patterns
+    is_marked = plain.startswith(("0x", "0b")) or len(plain) > _hex_digits(bits_of)
+    return patterns + numbers if is_marked else numbers + patterns
+
+
+def _hex_digits(format: Format | None) -> int:
+    return len(Stored(format, 0).hex) if format else 0
+
+
+def _as_pattern(plain: str, format: Format) -> list[Value]:
+    """The value of the bits, if the text could be all of them, in binary or in hex."""
+    is_binary = re.fullmatch(r"(0b)?[01 _|]+", plain) and len(plain) >= format.width
+    is_hex = re.fullmatch(rf"0x[0-9a-f _]+|([0-9a-f][ _]?){{{_hex_digits(format)}}}", plain)
+    if is_binary or is_hex:
+        with suppress(InputError):
+            return [as_bits(plain, format).value]
+    return []
 
 
 def _value(text: str) -> Value:

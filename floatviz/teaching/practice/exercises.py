@@ -97,7 +97,9 @@ def written(value: Value) -> str:
     multiple = value / power_of_two(exponent)
     if abs(multiple) <= _LARGEST_MULTIPLE:
         scale = printing.power(exponent)
-        return "-" * (value < 0) + scale if abs(multiple) == 1 else f"{multiple} × {scale}"
+        if abs(multiple) == 1:
+            return f"-{scale}" if value < 0 else scale
+        return f"{multiple} × {scale}"
     if len(decimal) <= _LONGEST_DECIMAL and "e" not in decimal:
         return decimal
     step = power_of_two(floor_log2(abs(value.numerator), value.denominator) + 1 - _HEAD_BITS)

@@ -61,7 +61,8 @@ def _decoding(exercise: Exercise) -> Mistakes:
     field, bias, hidden = stored.exponent_field, format.bias, stored.hidden_bit
 
     def read(significand: Fraction, exponent: int) -> Fraction:
-        return (-1) ** stored.negative * significand * power_of_two(exponent)
+        size = significand * power_of_two(exponent)
+        return -size if stored.negative else size
 
     if not stored.is_finite:
         yield read(1 + fraction, field - bias), "This code is set aside: it is no ordinary number."

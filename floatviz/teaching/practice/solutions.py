@@ -13,7 +13,7 @@ def layout_of(format: Format) -> str:
     """All that a question takes for granted."""
     fields = ", ".join(f"{len(f.bits)} {f.name}" for f in Stored(format, 0).fields)
     ties = "ties to even" if format.fraction_bits else "ties upward"
-    caution = " (the textbook format; GPUs use e4m3fn)" * (format.name == "e4m3")
+    caution = " (the textbook format; GPUs use e4m3fn)" if format.name == "e4m3" else ""
     return (
         f"Bits of {format}{caution}: {fields}. The bias is {format.bias}; {format.specials.value}. "
         f"Round to nearest, {ties}."
@@ -29,8 +29,9 @@ def steps(exercise: Exercise) -> list[str]:
     if exercise.kind == "gap":
         return _gap(stored, exercise.answer)
     result = exercise.result
-    exactly = f"Exactly, {exercise.subject} = {written(result.exact)}."
-    return [exactly] * (exercise.kind != "round") + _rounding(result)
+    if exercise.kind == "round":
+        return _rounding(result)
+    return [f"Exactly, {exercise.subject} = {written(result.exact)}.", *_rounding(result)]
 
 
 def _sign(stored: Stored) -> str:
@@ -56,11 +57,10 @@ def _decoding(stored: Stored) -> list[str]:
     if not stored.is_finite and not format.has_infinity:
         return [f"{format} sets this one pattern aside for NaN."]
     if not stored.is_finite:
-        return [
-            "The exponent field is all ones, which is set aside for infinity and NaN.",
-            f"The fraction is {'not ' * bool(stored.fraction_field)}0, so this is {value}.",
-            *[sign] * (stored.kind == "infinity"),
-        ]
+        reserved = "The exponent field is all ones, which is set aside for infinity and NaN."
+        if stored.kind == "nan":
+            return [reserved, f"The fraction is not 0, so this is {value}."]
+        return [reserved, f"The fraction is 0, so this is {value}.", sign]
     if stored.kind == "zero":
         return [sign, f"Every other bit is 0, so this is {value}."]
     size = written(Fraction(stored.significand, 2**format.fraction_bits))
@@ -70,12 +70,13 @@ def _decoding(stored: Stored) -> list[str]:
     else:
         exponent = f"The exponent field is 0, so it is subnormal, with exponent 1 − {format.bias}"
         leading = "A subnormal has 0 before the fraction"
-    return [
-        *[sign] * format.signed,
+    signed_size = f"-{size}" if stored.negative else size
+    working = [
         f"{exponent} = {stored.exponent}.",
         f"{leading}: {_significand(stored)} = {size}.",
-        f"So the number is {'-' * stored.negative}{size} × {power(stored.exponent)} = {value}.",
+        f"So the number is {signed_size} × {power(stored.exponent)} = {value}.",
     ]
+    return [sign, *working] if format.signed else working
 
 
 def _encoding(stored: Stored) -> list[str]:

@@ -90,8 +90,11 @@ def _crowded(dice: _Dice, format: Format) -> tuple[Fraction, Fraction]:
 
 
 def _stored(dice: _Dice, format: Format) -> Value:
-    specials = [math.inf, -math.inf] * format.has_infinity
-    specials += [math.nan] * format.has_nan + [-0.0] * format.has_negative_zero
+    specials = [math.inf, -math.inf] if format.has_infinity else []
+    if format.has_nan:
+        specials.append(math.nan)
+    if format.has_negative_zero:
+        specials.append(-0.0)
     if dice.one_in(12):
         return dice.pick(specials)
     return _either_sign(dice, format) * _simple(dice, format)

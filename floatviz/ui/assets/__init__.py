@@ -7,6 +7,7 @@ from typing import Any
 import streamlit as st
 
 from floatviz.exact.drawing import FIELD_COLOURS
+from floatviz.server.streamlit_internals import SIZES_IN_REM
 
 _HERE = Path(__file__).parent
 
@@ -23,11 +24,8 @@ def stylesheet() -> str:
     colours = "".join(
         f"--{field}: light-dark({light}, {dark});" for field, (light, dark) in FIELD_COLOURS.items()
     )
-    sizes = "".join(
-        f'[width="{n}px"],[height="{n}px"]{{--size:{n / 16}rem}}' for n in range(100, 710, 10)
-    )
     sheets = "".join(path.read_text(encoding="utf-8") for path in paths)
-    return f"<style>:root {{{colours}}}{sizes}{sheets}</style>"
+    return f"<style>:root {{{colours}}}{SIZES_IN_REM}{sheets}</style>"
 
 
 def component(script: str) -> Any:

@@ -15,8 +15,8 @@ export default function ({ data }) {
 
   document.addEventListener("click", (event) => {
     // On a phone the sidebar covers the page that was just chosen.
-    if (event.target.closest?.(".stSidebar a") && matchMedia("(max-width: 640px)").matches) {
-      document.querySelector("[data-testid=stSidebarCollapseButton] button")?.click();
+    if (event.target.closest?.(data.sidebarLink) && matchMedia("(max-width: 640px)").matches) {
+      document.querySelector(data.sidebarCloser)?.click();
     }
     const link = event.target.closest?.("a[data-link]");
     if (!link || event.ctrlKey || event.metaKey || event.shiftKey || event.altKey) return;
@@ -39,7 +39,7 @@ export default function ({ data }) {
     }
     push({}, "", target);
     dispatchEvent(new PopStateEvent("popstate"));
-    if (link.dataset.link !== "stay") document.querySelector(".stMain")?.scrollTo(0, 0);
+    if (link.dataset.link !== "stay") document.querySelector(data.scroller)?.scrollTo(0, 0);
     document.querySelector(`[data-part="${link.dataset.shows}"]`)?.scrollIntoView({ behavior: "smooth" });
   });
 

@@ -55,13 +55,13 @@ class Strip {
       row.update(data.rows[place], edited && !caughtUp, edited && data.refusal);
     });
     this.body.style.paddingTop = "";
-    if (held) this.hold(held, top);
+    if (held) this.hold(held, top, data.scroller);
   }
 
   // Notes come and go above a row. Its bits must stay under the pointer, or the next click misses.
-  hold(cells, top) {
+  hold(cells, top, scroller) {
     const moved = () => cells.getBoundingClientRect().top - top;
-    this.root.closest(".stMain")?.scrollBy(0, moved());
+    this.root.closest(scroller)?.scrollBy(0, moved());
     this.body.style.paddingTop = `${Math.max(0, -moved())}px`;
   }
 

@@ -1,22 +1,16 @@
 """One value in several formats, and what there is to say of each."""
 
-from collections.abc import Sequence
-
 from markupsafe import Markup
 
 from floatviz.exact import printing
 from floatviz.exact.errors import InputError, quoted
 from floatviz.exact.formats import Format
 from floatviz.exact.modes import Mode
-from floatviz.exact.rounding import Rounded, round_number
+from floatviz.exact.rounding import Rounded
 from floatviz.exact.stored import Stored, decode
-from floatviz.exact.values import OffScale, Value, is_nan
-from floatviz.exact.words import listed
-from floatviz.ui import layout, markup, reading
+from floatviz.exact.words import counted
+from floatviz.ui import markup, reading
 from floatviz.ui.markup import tag
-
-# None where a NaN meets a format that has none.
-Numbers = dict[Format, Stored | None]
 
 
 def read_bits(text: str) -> Stored:
@@ -24,62 +18,6 @@ def read_bits(text: str) -> Stored:
     if not colon:
         raise InputError(f"{quoted(text)} should be a format and its bits, such as fp16:7E01.")
     return decode(code, format)
-
-
-def in_each_format(
-    value: Value, edited: Stored | None, formats: Sequence[Format], mode: Mode, saturate: bool
-) -> Numbers:
-    numbers: Numbers = {
-        format: round_number(value, format, mode=mode, saturate=saturate)
-        if format.has_nan or not is_nan(value)
-        else None
-        for format in formats
-    }
-    # The edited bits stand as they are: even a cast to their own format would quiet a NaN.
-    return numbers | {edited.format: edited} if edited else numbers
-
-
-def cast(numbers: Numbers) -> list[Rounded]:
-    return [
-        number if isinstance(number, Rounded) else round_number(number, number.format)
-        for number in numbers.values()
-        if number
-    ]
-
-
-def finding(value: Value, numbers: Numbers) -> Markup:
-    outcomes: dict[str, list[str]] = {}
-    for format, number in numbers.items():
-        outcomes.setdefault(_outcome(number), []).append(format.name)
-    if "is rounded" in outcomes:  # last, so that the ending follows it
-        outcomes["is rounded"] = outcomes.pop("is rounded")
-    clauses = [f"{outcome} in {listed(names)}" for outcome, names in outcomes.items()]
-    subject = "This number" if isinstance(value, OffScale) else reading.read_as(value, 20)
-    off = [
-        number
-        for number in cast(numbers)
-        if _outcome(number) == "is rounded" and number.relative_error
-    ]
-    ending = "."
-    if off:
-        worst = max(off, key=lambda number: number.relative_error or 0)
-        share = printing.percent(worst.relative_error or 0)
-        ending = (
-            f": {worst.format} moves it most, by {share}." if len(off) > 1 else f", by {share}."
-        )
-    return layout.finding_html(tag("b", subject), " ", "; ".join(clauses), ending, source="exact")
-
-
-def _outcome(number: Stored | None) -> str:
-    if number is None:
-        return "does not exist"
-    if not isinstance(number, Rounded) or number.is_exact:
-        return "stays NaN" if number.kind == "nan" else "is exact"
-    if "overflow" in number.flags:
-        return "overflows"
-    if not number.is_finite or number.cut is None:
-        return f"becomes {printing.brief(number.value, 6)}"
-    return "underflows to zero" if number.kind == "zero" else "is rounded"
 
 
 def changed_bits(number: Stored | None) -> int:
@@ -119,7 +57,7 @@ def _why(number: Stored, typed: str) -> Markup | None:
         return None
     changed = changed_bits(number).bit_count()
     link = markup.link(
-        f"Why rounding changed {changed} bit{'s' * (changed > 1)}" if changed else "Why this value",
+        f"Why rounding changed {counted(changed, 'bit')}" if changed else "Why this value",
         "rounding",
         x=typed,
         format=number.format,
@@ -168,11 +106,10 @@ def _kind_note(number: Stored) -> str | None:
     format = number.format
     if number.kind == "subnormal":
         return (
-            f"Subnormal, and no bug. Below {printing.power(format.min_exponent)} the "
-            "exponent can go "
-            f"no lower, so its field is all zeros and the hidden bit turns to 0. Values then fade "
-            f"evenly toward zero: this one has {number.fraction_field.bit_length()} of the usual "
-            f"{format.precision} significant bits."
+            f"Subnormal, and no bug. Below {printing.power(format.min_exponent)} the exponent can "
+            "go no lower, so its field is all zeros and the hidden bit turns to 0. Values then "
+            f"fade evenly toward zero: this one has {number.fraction_field.bit_length()} of the "
+            f"usual {format.precision} significant bits."
         )
     if number.kind == "zero" and number.negative:
         return "Zero keeps its sign: -0 equals 0, but 1 / -0 is -inf."

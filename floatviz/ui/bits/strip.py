@@ -8,16 +8,17 @@ from floatviz.exact.errors import InputError
 from floatviz.exact.formats import FP32, Format
 from floatviz.exact.parsing import read_number
 from floatviz.exact.stored import Stored, decode
-from floatviz.exact.values import Value
-from floatviz.ui import address, assets, markup
+from floatviz.server.streamlit_internals import SELECTORS
+from floatviz.studies.number import InEachFormat
+from floatviz.ui import address, assets, layout, markup
 from floatviz.ui.bits import rows
 
 MAX_STEPS = 1_000
 _KEY = "strip"
 
 
-def show(value: Value, typed: str, numbers: rows.Numbers) -> None:
-    here = address.current()
+def show(study: InEachFormat, typed: str) -> None:
+    here, numbers = address.current(), study.numbers
 
     def edited() -> None:
         try:
@@ -32,7 +33,10 @@ def show(value: Value, typed: str, numbers: rows.Numbers) -> None:
         data={
             "sequence": _last_edit().get("sequence", 0),
             "refusal": st.session_state.pop("strip-refusal", None),
-            "finding": rows.finding(value, numbers),
+            "finding": layout.finding_html(
+                markup.tag("b", study.subject), " ", study.predicate, source="exact"
+            ),
+            "scroller": SELECTORS["scroller"],
             "exponentColumns": max(format.exponent_bits for format in numbers),
             "fractionColumns": fraction_columns,
             "rows": [

@@ -5,29 +5,19 @@ from markupsafe import Markup
 from floatviz.device import remote
 from floatviz.device.records import Device
 from floatviz.exact.formats import FP32, get_format
-from floatviz.exact.printing import about, percent
+from floatviz.exact.printing import about
 from floatviz.exact.rounding import round_number
-from floatviz.exact.words import listed
 from floatviz.probe.bench import Shape
 from floatviz.probe.comparison import LAYER, LONG_LAYER, Comparison
 from floatviz.server.jobs import Job
+from floatviz.studies.compute_type import AutocastEffect, BatchEffect, BiasEffect, FlagEffects
 from floatviz.ui import layout, live, markup
 from floatviz.ui.markup import tag
 
 
 def batch(device: Device, format: str) -> None:
     found = live.run(Job.of(remote.compute_type.batches, device.kind, format).shared())
-    size, worst = max(found.items(), key=lambda item: item[1].differing)
-    if worst.differing:
-        sentence = (
-            f"In a batch of {size}, {_share(worst)} of a row's {format} outputs differ "
-            "from those of the same row alone."
-        )
-    else:
-        sentence = (
-            f"Here a row's {format} outputs are the same alone as in a batch of up to {max(found)}."
-        )
-    layout.finding(sentence, source=live.measured_on(device))
+    layout.finding(BatchEffect(format, found).finding, source=live.measured_on(device))
     rows = [(size, *_cells(comparison, format)) for size, comparison in found.items()]
     head = ("Batch", "Outputs that differ", "Farthest apart", "Error alone", "Error in the batch")
     markup.show(markup.table("A row alone and in a batch", head, rows))
@@ -39,14 +29,7 @@ def batch(device: Device, format: str) -> None:
 
 def bias(device: Device, format: str) -> None:
     found = live.run(Job.of(remote.compute_type.fused_bias, device.kind, format).shared())
-    if found.differing:
-        sentence = (
-            f"x @ w.T + b differs from linear(x, w, b) in {_share(found)} of the {format} outputs, "
-            f"with {_error_ratio(found)}."
-        )
-    else:
-        sentence = f"Here x @ w.T + b and linear(x, w, b) give the same {format} outputs."
-    layout.finding(sentence, source=live.measured_on(device))
+    layout.finding(BiasEffect(format, found).finding, source=live.measured_on(device))
     head = (
         "Outputs that differ",
         "Farthest apart",
@@ -64,13 +47,7 @@ def autocast(device: Device, format: str) -> None:
     if get_format(format).width != 16:
         format = "bf16" if "bf16" in device.formats else "fp16"
     steps = live.run(Job.of(remote.compute_type.autocast, device.kind, format).shared())
-    wide = list(dict.fromkeys(name for name, found in steps[1:] if found == FP32))
-    narrow = list(dict.fromkeys(name for name, found in steps if found != FP32))
-    layout.finding(
-        f"Under {format} autocast, {listed(narrow or ['nothing'])} came out in {format}, "
-        f"but {listed(wide or ['nothing'])} in fp32.",
-        source=live.measured_on(device),
-    )
+    layout.finding(AutocastEffect(format, steps).finding, source=live.measured_on(device))
     markup.show(tag("ol.layers", [tag("li", name, markup.chip(found)) for name, found in steps]))
     layout.note(
         "Each step takes the output of the one before. The weights stay in fp32 throughout."
@@ -79,22 +56,7 @@ def autocast(device: Device, format: str) -> None:
 
 def flags(device: Device) -> None:
     found = live.run(Job.of(remote.compute_type.flags, device).shared())
-    changing = [trial for trial in found if trial.comparison.differing]
-    if changing:
-        most = max(
-            changing, key=lambda trial: trial.comparison.errors[1] / trial.comparison.errors[0]
-        )
-        sentence = (
-            f"Allowing {most.title} changes {_share(most.comparison)} of the outputs, "
-            f"with {_error_ratio(most.comparison)}."
-        )
-    else:
-        sentence = (
-            "No precision flag changes any output here."
-            if found
-            else "This device has no precision flags."
-        )
-    layout.finding(sentence, source=live.measured_on(device))
+    layout.finding(FlagEffects(found).finding, source=live.measured_on(device))
     for trial in found:
         off, on = trial.reports
         differ, _, error_off, error_on = _cells(trial.comparison, off.output.name)
@@ -103,19 +65,10 @@ def flags(device: Device) -> None:
         markup.show(
             tag("p.setting", markup.mono(trial.setting)), markup.table(trial.title, head, rows)
         )
-    lacking = " tf32, reduced-precision reduction and fp16 accumulation are flags of CUDA GPUs." * (
-        device.kind != "cuda"
-    )
-    _note(LONG_LAYER, f"A flag only permits: the library may still choose a wider kernel.{lacking}")
-
-
-def _share(comparison: Comparison) -> str:
-    return percent(comparison.differing / comparison.total)
-
-
-def _error_ratio(comparison: Comparison) -> str:
-    ratio = about(comparison.errors[1] / comparison.errors[0], 2)
-    return "about the same error" if ratio == "1" else f"{ratio} times the error"
+    why = "A flag only permits: the library may still choose a wider kernel."
+    if device.kind != "cuda":
+        why += " tf32, reduced-precision reduction and fp16 accumulation are flags of CUDA GPUs."
+    _note(LONG_LAYER, why)
 
 
 def _cells(comparison: Comparison, format: str) -> tuple[str, Markup | None, str, str]:

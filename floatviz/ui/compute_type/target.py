@@ -6,7 +6,7 @@ from floatviz.device import remote
 from floatviz.device.records import Device
 from floatviz.exact.formats import Format, get_format
 from floatviz.exact.modes import Mode
-from floatviz.probe.bench import Shape, Trial
+from floatviz.probe.bench import Shape, Trial, checked_shape
 from floatviz.probe.report import Report, probe
 from floatviz.server.cache import cached
 from floatviz.server.jobs import Job
@@ -25,7 +25,7 @@ class Live(NamedTuple):
         return live.measured_on(self.device)
 
     def report(self) -> Report:
-        shape = self.shape.checked()
+        shape = checked_shape(self.shape)
         job = Job.of(remote.compute_type.probe_linear, self.device.kind, self.format, shape)
         return live.run(job.shared())
 
@@ -34,7 +34,9 @@ class Live(NamedTuple):
         zeros = (
             f'torch.zeros({{}}, {self.shape.k}, dtype=torch.{dtype}, device="{self.device.kind}")'
         )
-        setting = 'torch.backends.cuda.matmul.fp32_precision = "tf32"\n' * (self.format == "tf32")
+        setting = (
+            'torch.backends.cuda.matmul.fp32_precision = "tf32"\n' if self.format == "tf32" else ""
+        )
         call = "torch.nn.functional.linear(x, w)"
         return _snippet(
             trials, zeros.format(self.shape.m), zeros.format(self.shape.n), call, setting
@@ -67,7 +69,7 @@ class Simulation(NamedTuple):
             accumulator=self.accumulator,
             mode=self.mode,
         )
-        return probe(linear, self.dtype, (SIMULATED_ROWS, self.k, SIMULATED_ROWS))
+        return probe(linear, self.dtype, shape=(SIMULATED_ROWS, self.k, SIMULATED_ROWS))
 
     def snippet(self, trials: tuple[Trial, ...]) -> str:
         zeros = f"np.zeros(({SIMULATED_ROWS}, {self.k}))"

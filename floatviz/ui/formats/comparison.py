@@ -8,37 +8,18 @@ from markupsafe import Markup
 
 from floatviz.exact.formats import FP16, Format
 from floatviz.exact.printing import about, brief, power
+from floatviz.exact.rounding import round_number
 from floatviz.exact.stored import Stored
 from floatviz.exact.values import floor_log2
-from floatviz.exact.words import listed
 from floatviz.server.cache import cached
+from floatviz.studies.format_trade import FormatTrade, end_of
 from floatviz.ui import charts, layout, markup, palette, snippets
 from floatviz.ui.markup import tag
 
 
 def range_and_precision(formats: Sequence[Format]) -> None:
-    layout.finding(_trade(formats), source="exact")
+    layout.finding(FormatTrade(formats).finding, source="exact")
     markup.show(_picture(tuple(formats)))
-
-
-def _trade(formats: Sequence[Format]) -> str:
-    """Two formats of one width show the trade best; failing that, the extremes."""
-
-    def keeps(format: Format) -> str:
-        bits = f"{format.precision} significant bit{'s' * (format.precision > 1)}"
-        return (
-            f"{format} keeps {bits} and ends at "
-            f"{about(format.largest, 5 if format.largest < 10**6 else 2)}"
-        )
-
-    for width in sorted({format.width for format in formats}, reverse=True):
-        rivals = [format for format in formats if format.width == width]
-        fine = max(rivals, key=lambda format: (format.precision, format.largest))
-        wide = max(rivals, key=lambda format: (format.largest, format.precision))
-        if fine != wide:
-            return f"The same {width} bits, spent in two ways: {keeps(fine)}, while {keeps(wide)}."
-    by_width = sorted(formats, key=lambda format: -format.width)
-    return ", while ".join(map(keeps, dict.fromkeys([by_width[0], by_width[-1]]))) + "."
 
 
 def _log10(value: Fraction) -> float:
@@ -70,7 +51,7 @@ def _picture(formats: tuple[Format, ...]) -> Markup:
                 bar("subnormal", format.smallest, format.smallest_normal),
                 bar("normal", format.smallest_normal, format.largest),
             ),
-            tag("span.mono", about(format.largest, 5 if format.largest < 10**6 else 2)),
+            tag("span.mono", end_of(format)),
             tag("span.squares", tag("i", style=f"--count:{format.precision}"), format.precision),
             style=f"--colour:{palette.style(format).colour}",
         )
@@ -121,33 +102,23 @@ def _limits(format: Format) -> list[object]:
         "exponent": format.exponent_bits,
         "fraction": format.fraction_bits,
     }
-    specials = (
-        ["inf"] * format.has_infinity + ["NaN"] * format.has_nan + ["-0"] * format.has_negative_zero
-    )
+    specials = {"inf": format.has_infinity, "NaN": format.has_nan, "-0": format.has_negative_zero}
     missing = format.first_missing_integer
     return [
         markup.chip(format),
         tag("span.bits", [tag(f"span.{field}", width) for field, width in widths.items()]),
         format.bias,
         markup.number(Stored(format, format.largest_code), 5),
-        markup.number(Stored(format, format.has_zero << format.fraction_bits), 3),
-        markup.number(Stored(format, int(format.has_zero)), 3),
+        markup.number(round_number(format.smallest_normal, format), 3),
+        markup.number(round_number(format.smallest, format), 3),
         power(-format.fraction_bits),
         markup.link(f"{missing:,}", "rounding", x=missing, format=format),
-        ",\N{NO-BREAK SPACE}".join(specials),
+        ",\N{NO-BREAK SPACE}".join(name for name, is_held in specials.items() if is_held),
     ]
 
 
 def spacing(formats: Sequence[Format]) -> None:
-    coarse = [format for format in formats if format.largest > 2**format.precision]
-    if coarse:
-        starts = [f"{2**format.precision:,} in {format}" for format in coarse[:4]]
-        ending = f", and passes 1 at {listed(starts)}."
-    else:
-        ending = ", though in these formats it never passes 1."
-    layout.finding(
-        f"The gap between neighbours doubles at every power of two{ending}", source="exact"
-    )
+    layout.finding(FormatTrade(formats).spacing, source="exact")
     # A chart cannot hold fp64's ends, and the steps would be too small to see.
     low = max(min(floor_log2(*format.smallest.as_integer_ratio()) for format in formats), -30)
     high = min(max(format.max_exponent for format in formats) + 1, 30)

@@ -20,13 +20,13 @@ def number_line(format: Format) -> None:
         )
     values, labels = _values(format)
     below_one = sum(value < 1 for value in values)
+    mirrored = ", mirrored below zero" if format.signed else ""
     layout.finding(
         f"{format} has {len(values)} values from {brief(values[0], 3)} to "
-        f"{brief(format.largest, 6)}"
-        f"{', mirrored below zero' * format.signed}, and {below_one} of them are below 1.",
+        f"{brief(format.largest, 6)}{mirrored}, and {below_one} of them are below 1.",
         source="exact",
     )
-    first_normal = format.has_zero << format.fraction_bits
+    first_normal = values.index(float(format.smallest_normal))
     kinds = {
         "zero and subnormal": (slice(first_normal), palette.REFERENCE, 14),
         "normal": (slice(first_normal, None), palette.style(format).colour, 30),

@@ -2,6 +2,7 @@
 
 from markupsafe import Markup
 
+from floatviz.exact.words import counted
 from floatviz.teaching.lessons import Lesson
 from floatviz.ui.lessons import gallery
 from floatviz.ui.lessons.pieces import draw, go, lessons, line
@@ -42,6 +43,6 @@ def _card(number: int, lesson: Lesson) -> Markup:
         "a.card",
         tag("b", tag("span.badge", number), tag("span", line(lesson.title))),
         tag("span", line(lesson.summary)),
-        tag("small", f"{count} step{'s' * (count > 1)}"),
+        tag("small", counted(count, "step")),
         href=lessons(lesson=lesson.name),
     )

@@ -52,7 +52,7 @@ def ask(exercises: ExerciseSet, number: int) -> None:
             tag("p.note", layout_of(exercise.format)),
         )
         problem = _take_answer(exercises, number, exercise)
-    numbers.html(_numbers(exercises, number))
+    markup.show(_numbers(exercises, number), into=numbers)
     if problem:
         layout.problem(problem)
     elif attempt := _attempts().get((exercises, number)):

@@ -8,6 +8,7 @@ from floatviz.exact.modes import Mode
 from floatviz.exact.printing import brief, power
 from floatviz.exact.rounding import Cut, Rounded, round_number
 from floatviz.exact.values import OffScale
+from floatviz.studies.number import read_as
 from floatviz.ui import address, layout, markup, reading
 from floatviz.ui.markup import tag
 
@@ -26,7 +27,7 @@ def why(rounded: Rounded) -> None:
         [_expansion(rounded, cut), _number_line(rounded, cut)] if cut and has_pictures else None,
         markup.facts(
             {
-                "Read as": markup.mono(reading.read_as(rounded.exact)),
+                "Read as": markup.mono(read_as(rounded.exact)),
                 "Stored": [markup.number(rounded, 20), " ", markup.mono(f"(0x{rounded.hex})")],
                 "Error": reading.error(rounded),
                 "IEEE flags": ", ".join(rounded.flags) or "none",
@@ -43,7 +44,7 @@ def _expansion(rounded: Rounded, cut: Cut) -> Markup:
     tail = [
         _group("guard", dropped[0], f"guard {dropped[0]}", "G"),
         _group("guard", dropped[1], f"round {dropped[1]}", "R"),
-        _group("dropped", dropped[2:] + "…" * goes_on, f"sticky = {sticky}"),
+        _group("dropped", f"{dropped[2:]}…" if goes_on else dropped[2:], f"sticky = {sticky}"),
     ]
     rows = [
         _row("Exact", rounded, cut.kept, cut.exponent, tail, "kept"),
@@ -73,7 +74,7 @@ def _row(
     negative = rounded.exact < 0 or (rounded.negative and rounded.is_finite)
     significand = _group("fraction", f"{bits[0]}.{bits[1:]}", label)
     scale = tag("span.exponent.mono", f"{power(exponent)} ×")
-    sign = tag("span.sign.mono", "−" * negative)
+    sign = tag("span.sign.mono", "−" if negative else None)
     return tag(
         "div",
         tag("span.muted", name),
@@ -122,8 +123,11 @@ def _number_line(rounded: Rounded, cut: Cut) -> Markup | None:
             if beyond
             else markup.number(round_number(value, format), digits)
         )
-        parity = "out of range" if beyond else "odd" if value / cut.gap % 2 else "even"
-        return mark(kind + ".won" * won, value, shown, tag("small", "✓ chosen, " * won, parity))
+        parity = "odd" if value / cut.gap % 2 else "even"
+        remark = "out of range" if beyond else parity
+        if won:
+            return mark(f"{kind}.won", value, shown, tag("small", f"✓ chosen, {remark}"))
+        return mark(kind, value, shown, tag("small", remark))
 
     middle = (low + high) / 2
     return tag(

@@ -62,9 +62,11 @@ def follow(race: Race) -> None:
 
     def draw(under_way: bool) -> None:
         if layout.shows("lead"):
-            finding.html(_finding(race, under_way))
-            picture.html(tag("div.speed", bars.table(race.now, race.older, race.at_most)))
-        status.html(_progress(race) if under_way else _provenance(race))
+            markup.show(_finding(race, under_way), into=finding)
+            markup.show(
+                tag("div.speed", bars.table(race.now, race.older, race.at_most)), into=picture
+            )
+        markup.show(_progress(race) if under_way else _provenance(race), into=status)
 
     def keep(series: Series) -> None:
         nonlocal race

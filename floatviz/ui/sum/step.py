@@ -17,7 +17,9 @@ def show(asked: Asked) -> None:
         number = controls.integer("at", "Addition", max(events.values(), default=1), 1, size)
         stops = {"First": 1, **events, "Last": size}
         here = address.current()
-        controls.presets({name: here.changed(at=at) for name, at in stops.items()}, "Go to")
+        controls.presets(
+            {name: here.changed(at=at) for name, at in stops.items()}, "Go to", examples=False
+        )
 
     _, left, right, rounded = addition(asked, number)
     exact = brief(rounded.exact, digits_to_tell(rounded.exact, rounded.value))

@@ -1,0 +1,54 @@
+"""What each of several formats trades away: range for precision, or precision for range."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from floatviz.exact.formats import Format
+from floatviz.exact.printing import about
+from floatviz.exact.results import Result
+from floatviz.exact.words import counted, listed
+
+_MOST_NAMED = 4
+
+
+@dataclass(frozen=True, repr=False)
+class FormatTrade(Result):
+    formats: Sequence[Format]
+
+    @property
+    def finding(self) -> str:
+        """Two formats of one width show the trade best. Failing that, the extremes do."""
+        for width in sorted({format.width for format in self.formats}, reverse=True):
+            rivals = [format for format in self.formats if format.width == width]
+            fine = max(rivals, key=lambda format: (format.precision, format.largest))
+            wide = max(rivals, key=lambda format: (format.largest, format.precision))
+            if fine != wide:
+                return (
+                    f"The same {width} bits, spent in two ways: {_keeps(fine)}, "
+                    f"while {_keeps(wide)}."
+                )
+        by_width = sorted(self.formats, key=lambda format: -format.width)
+        return ", while ".join(map(_keeps, dict.fromkeys([by_width[0], by_width[-1]]))) + "."
+
+    @property
+    def spacing(self) -> str:
+        """A sentence on where each format starts to miss whole numbers."""
+        doubling = "The gap between neighbours doubles at every power of two"
+        starts = [
+            f"{2**format.precision:,} in {format}"
+            for format in self.formats
+            if format.largest > 2**format.precision
+        ]
+        if not starts:
+            return f"{doubling}, though in these formats it never passes 1."
+        return f"{doubling}, and passes 1 at {listed(starts[:_MOST_NAMED])}."
+
+
+def end_of(format: Format) -> str:
+    """Its largest value: in full if that is short, as 65504 is."""
+    return about(format.largest, 5 if format.largest < 10**6 else 2)
+
+
+def _keeps(format: Format) -> str:
+    bits = counted(format.precision, "significant bit")
+    return f"{format} keeps {bits} and ends at {end_of(format)}"
