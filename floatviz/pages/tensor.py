@@ -40,6 +40,7 @@ def main() -> None:
         target = controls.format() if is_cast else _scheme()
     if picked.name == picker.WHOLE_FILE:
         layout.lead(every_tensor.table, picked.source, target, picked.transposed)
+        layout.reproduce(results.audit_snippet, target, picked.transposed)
     elif isinstance(target, Scheme):
         quantize_view(picked, target)
     else:

@@ -51,3 +51,6 @@ def test_a_click_on_a_row_opens_its_tensor(visit, tmp_path):
     page.locator(".dvn-scroller").click(position={"x": 200, "y": 88})  # in the second row
     expect(finding).to_contain_text("1 value vanishes")
     assert "tensor=small" in page.url
+    page.get_by_role("combobox", name="Name").click()
+    page.get_by_role("option", name="All 3 tensors").click()
+    expect(finding).to_contain_text("2 of 3 float tensors are not safe")

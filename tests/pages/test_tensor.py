@@ -141,8 +141,16 @@ def test_a_checkpoint_opens_on_its_worst_quantized_tensor(checkpoint):
     assert list(visit.app.dataframe[0].value["Tensor"]) == ["b.weight", "a.weight"]
     assert f"the error is {error:.3g}%" in Visit(visit.links[-1]).findings[0]
     assert Visit("tensor?view=quantize&per=channel&transpose=1").app.dataframe[0].value[
-        "Error"
-    ].max() == pytest.approx(0, abs=1e-6)
+        "Error (%)"
+    ].max() == pytest.approx(0, abs=1e-4)
+
+
+@pytest.mark.parametrize("query", ["format=e5m2", "view=quantize&zero=1&per=channel&transpose=1"])
+def test_the_snippet_prints_a_checkpoints_finding(checkpoint, tmp_path, monkeypatch, query):
+    checkpoint(CHECKPOINT | {"rows": example("weights")[:3]})
+    visit = Visit(f"tensor?{query}&open=code")
+    monkeypatch.chdir(tmp_path)
+    assert re.sub("[“”]", "", visit.snippet_output()) + " simulated" == visit.findings[0]
 
 
 def test_weights_that_fit_say_nothing_for_the_activations(checkpoint):

@@ -80,6 +80,17 @@ def test_the_riskiest_come_first():
     assert list(fv.audit(file, "fp16").tensors) == ["far over", "over", "nan", "large", "small"]
 
 
+def test_a_quantized_file_is_ranked_by_error_after_any_nan():
+    file = {"sparse": [7, 0.1, 0.1], "rough": [7, 2.5], "nan": [math.nan], "exact": [7.0]}
+    audit = fv.audit(file, "int4")
+    assert list(audit.tensors) == ["nan", "rough", "sparse", "exact"]
+    assert audit.finding == (
+        "1 of 4 float tensors is not safe in int4 per tensor: “nan” already holds NaN. "
+        "In int4 per tensor, “rough” has the largest error, 6.73%. "
+        "The median of 3 tensors is 2.02%, and in 1 most values vanish to 0."
+    )
+
+
 def test_a_nan_spreads_through_its_scale_only():
     assert fv.audit([[math.nan, 1, 2], [7, 7, 7]], "int4 per channel").finding.endswith(
         "1 value was already NaN or infinite. Sharing a scale with that, 2 values come back as NaN."

@@ -45,6 +45,12 @@ def test_a_nan_that_was_given_is_no_formats_fault():
     assert "fp" not in study([[math.inf, 1]], [[1, 1]]).finding
 
 
+def test_no_format_is_singled_out_for_what_quantizing_did_to_all():
+    finding = study([[1, 1]], [[0.4, 0.4], [0.4, 7]], scheme="int4").finding
+    assert finding.startswith("With the weights in int4 per tensor, each format is about as far")
+    assert "quantizing the weights: without it, the error in bf16 would be" in finding
+
+
 def test_quantizing_spreads_a_nan():
     finding = study([[1, 1]], [[math.nan, 1], [2, 0]], scheme="int8").finding
     assert finding.endswith("The shared scale of int8 per tensor spreads it to 1 more.")

@@ -11,6 +11,8 @@ from floatviz.exact.words import counted, listed
 from floatviz.simulate.layer_report import LayerRun
 from floatviz.simulate.layers import Recipe
 
+_ALIKE = 0.95  # errors above this share of the largest are not worth ranking
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class LayerErrors(Result):
@@ -93,14 +95,21 @@ class LayerErrors(Result):
             outputs = "Every other output" if worst.broken else "Every output"
             return f"{outputs} equals float64's in {listed(run.format for run in compared)}."
         subject = f"{worst.format} is {'furthest from' if len(compared) > 1 else 'off'} float64"
+        where = ""
+        is_tie = all(run.split.total > _ALIKE * worst.split.total for run in compared)
+        if is_tie and len(compared) > 1:
+            worst = max(compared, key=lambda run: run.blame.remaining)
+            subject, where = "each format is about as far from float64", f" in {worst.format}"
         if worst.broken:
             subject += " on the others"
         if self.recipe.scheme:
             subject = f"With the weights in {self.recipe.scheme}, {subject}"
+        elif where:
+            subject = subject.capitalize()
         if math.isinf(worst.split.total):
             return f"{subject}: it has outputs that are not 0, where float64's all are."
         error = f"by {percent(worst.split.total)} of a typical output"
-        return f"{subject}, {error}. {_cause(worst)}"
+        return f"{subject}, {error}. {_cause(worst, where)}"
 
     def _figure(self) -> Table:
         rows = [(run.format, percent(run.split.total), run.broken) for run in self.runs]
@@ -115,8 +124,8 @@ def _of_outputs(count: int, run: LayerRun) -> str:
     return f"{count:,} of {counted(run.output.size, 'output')}"
 
 
-def _cause(run: LayerRun) -> str:
-    rest = f"the error would be {percent(run.blame.remaining)}"
+def _cause(run: LayerRun, where: str) -> str:
+    rest = f"the error{where} would be {percent(run.blame.remaining)}"
     if run.blame.is_underflow:
         limit = about(run.format.smallest_normal)
         return f"The cause is underflow: if numbers below {limit} were kept exactly, {rest}."

@@ -1,10 +1,11 @@
 """What a cast or a quantization does to one tensor."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum
 
 from floatviz.exact.formats import Format
-from floatviz.exact.printing import power
+from floatviz.exact.printing import about, power
 from floatviz.exact.results import Result, Table
 from floatviz.exact.words import listed
 from floatviz.simulate.arrays import Floats
@@ -27,6 +28,9 @@ class Verdict(Enum):
 
     def __str__(self) -> str:
         return self.value
+
+
+PASSING = (Verdict.UNDERFLOWS, Verdict.FITS, Verdict.QUANTIZED)
 
 
 @dataclass(frozen=True, repr=False)
@@ -70,7 +74,7 @@ class TensorAudit(Result):
     @property
     def fits(self) -> bool:
         """Whether nothing overflows or is NaN, and most values outlive the rounding."""
-        return self.verdict in (Verdict.UNDERFLOWS, Verdict.FITS, Verdict.QUANTIZED)
+        return self.verdict in PASSING
 
     @property
     def finding(self) -> str:
@@ -132,7 +136,7 @@ class TensorAudit(Result):
             counts["Subnormal"] = harm.subnormal
         return {
             "Verdict": str(self.verdict),
-            "Error": self.relative_error,
+            "Error (%)": None if self.relative_error is None else 100 * self.relative_error,
             "Largest": self.profile.largest,
             **counts,
             "NaN or inf": self.profile.not_finite,
@@ -140,12 +144,14 @@ class TensorAudit(Result):
         }
 
     def _figure(self) -> Table:
-        figures = self.printed_figures()
-        return Table(list(figures), [list(figures.values())])
+        return table_of([self.figures()])
 
-    def printed_figures(self) -> dict[str, object]:
-        error, largest = words.error(self.relative_error), f"{self.profile.largest:.4g}"
-        return self.figures() | {"Error": error, "Largest": largest}
+
+def table_of(rows: list[dict[str, object]], marked: Sequence[int] = ()) -> Table:
+    def printed(cell: object) -> object:
+        return about(cell, 4) if isinstance(cell, float) else cell
+
+    return Table(list(rows[0]), [list(map(printed, row.values())) for row in rows], marked)
 
 
 def audit_tensor(

@@ -12,7 +12,7 @@ from floatviz.exact.words import counted, listed
 from floatviz.inputs.tensors import Tensor
 from floatviz.simulate.quantization.schemes import Scheme
 from floatviz.studies.tensor import words
-from floatviz.studies.tensor.one_tensor import TensorAudit, Verdict
+from floatviz.studies.tensor.one_tensor import PASSING, TensorAudit, Verdict, table_of
 
 MAX_NAMED = 3
 _ROWS_IN_NOTEBOOK = 10
@@ -50,7 +50,7 @@ class FileAudit(Result):
         if not self.tensors:
             return f"There is no tensor of floats here to store in {self.target}."
         if isinstance(self.target, Scheme):
-            return " ".join(filter(None, [self._worst_error(), self._failures()]))
+            return " ".join(filter(None, [self._failures(), self._worst_error()]))
         return self._failures() or self._all_fit()
 
     @property
@@ -64,7 +64,7 @@ class FileAudit(Result):
         return {name: error for name, error in errors.items() if error is not None}
 
     def _failed(self) -> list[str]:
-        return [name for name, each in self.tensors.items() if not each.fits]
+        return [name for name, each in self.tensors.items() if _ranked_as(each) not in PASSING]
 
     def _failures(self) -> str | None:
         if not (failed := self._failed()):
@@ -81,28 +81,32 @@ class FileAudit(Result):
         stored = "weights" if is_model else "stored values"
         sentence = f"The {stored} fit in {self.target}: nothing overflows in "
         sentence += counted(len(self.tensors), "float tensor")
-        if coarse := [each for each in self.tensors.values() if each.verdict is Verdict.UNDERFLOWS]:
-            sentence += f", though underflow adds to the error of {len(coarse):,}"
+        if coarse := self._count(Verdict.UNDERFLOWS):
+            sentence += f", though underflow adds to the error of {coarse:,}"
         computed = "The activations are" if is_model else "What is computed from them is"
         return f"{sentence}. {computed} another question, which only a run can answer."
 
     def _worst_error(self) -> str | None:
         if not (errors := self._errors()):
-            return f"{self.target} has only zeros to store here." if self.fits else None
+            return None if self._failed() else f"{self.target} has only zeros to store here."
         worst = max(errors, key=errors.__getitem__)
-        return (
+        sentence = (
             f"In {self.target}, {words.name(worst)} has the largest error, "
-            f"{words.error(errors[worst])}; the median of {counted(len(errors), 'tensor')} is "
-            f"{words.error(statistics.median(errors.values()))}."
+            f"{words.error(errors[worst])}. The median of {counted(len(errors), 'tensor')} is "
+            f"{words.error(statistics.median(errors.values()))}"
         )
+        if vanishing := self._count(Verdict.VANISHES):
+            sentence += f", and in {vanishing:,} most values vanish to 0"
+        return f"{sentence}."
+
+    def _count(self, verdict: Verdict) -> int:
+        return [each.verdict for each in self.tensors.values()].count(verdict)
 
     def _figure(self) -> Table | None:
         shown = list(self.tensors.items())[:_ROWS_IN_NOTEBOOK]
-        rows = [{"Riskiest tensors": name, **each.printed_figures()} for name, each in shown]
-        if not rows:
-            return None
+        rows = [{"Riskiest tensors": name, **each.figures()} for name, each in shown]
         failed = [place for place, (_, each) in enumerate(shown) if not each.fits]
-        return Table(list(rows[0]), [list(row.values()) for row in rows], failed)
+        return table_of(rows, failed) if rows else None
 
 
 def float_tensors(tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
@@ -110,12 +114,15 @@ def float_tensors(tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
     return {name: each for name, each in tensors.items() if each.format and each.size}
 
 
+def _ranked_as(audit: TensorAudit) -> Verdict:
+    """Under a scheme, values vanish by degrees like any other error, so only the error counts."""
+    is_matter_of_degree = isinstance(audit.target, Scheme) and audit.verdict is Verdict.VANISHES
+    return Verdict.QUANTIZED if is_matter_of_degree else audit.verdict
+
+
 def _rank(audit: TensorAudit) -> tuple[int, float]:
     """By verdict; then by nearness to overflow where that is the risk, or else by error."""
-    verdict = audit.verdict
+    verdict = _ranked_as(audit)
     is_about_size = verdict in (Verdict.OVERFLOWS, Verdict.FITS)
     risk = audit.profile.largest if is_about_size else audit.relative_error or 0
-    # Under a scheme, values vanish by degrees like any other error, so only the error ranks them.
-    if isinstance(audit.target, Scheme) and verdict is Verdict.VANISHES:
-        verdict = Verdict.QUANTIZED
     return list(Verdict).index(verdict), -risk

@@ -49,11 +49,12 @@ def maps(study: LayerErrors, device: Device) -> None:
 def _described(recipe: Recipe) -> str:
     """Names what the closed Options menu has set."""
     bias = "a random bias" if recipe.has_bias else "no bias"
+    weights = f"weights in {recipe.scheme}" if recipe.scheme else "weights"
     drawn = recipe.has_bias or recipe.own_x is None or recipe.own_w is None
     seed = f" Random numbers are from seed {recipe.seed}." if drawn else ""
     return (
         f"The layer has {recipe.batch:,} × {recipe.inputs:,} inputs, "
-        f"{recipe.outputs:,} × {recipe.inputs:,} weights and {bias}.{seed}"
+        f"{recipe.outputs:,} × {recipe.inputs:,} {weights} and {bias}.{seed}"
     )
 
 

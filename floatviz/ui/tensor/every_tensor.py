@@ -49,7 +49,7 @@ def table(source: Source, target: Format | Scheme, transposed: bool) -> None:
         column_config={
             "Tensor": st.column_config.TextColumn(pinned=True),
             "Largest": st.column_config.NumberColumn(format="%.4g"),
-            "Error": st.column_config.NumberColumn(format="percent", step=1e-6),
+            "Error (%)": st.column_config.NumberColumn(format="%.3g"),
         },
         alt=f"Each tensor in {target}",
         key=_TABLE_KEY,

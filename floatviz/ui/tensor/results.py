@@ -91,6 +91,14 @@ def quantize_snippet(picked: Picked, scheme: Scheme) -> str:
     )
 
 
+def audit_snippet(target: Format | Scheme, transposed: bool) -> str:
+    options = ", transpose=True" if transposed else ""
+    return snippets.with_imports(
+        'path = "model.safetensors"  # your file, folder or Hugging Face model\n'
+        f'print(fv.audit(path, "{target}"{options}))'
+    )
+
+
 def _with_input(picked: Picked, code: str) -> str:
     if (kind := picked.source.kind) in EXAMPLES:
         start = f'from floatviz.inputs.examples import example\n\nx = example("{kind}")'
