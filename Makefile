@@ -17,6 +17,7 @@ lint: .venv/requirements-dev.txt
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports
 
 bench: .venv/requirements-dev.txt
 	$(BIN)/python -m benchmarks $(ONLY)

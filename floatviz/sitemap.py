@@ -139,7 +139,7 @@ _PAGES = (
             *picker_parameters(),
             *"view format formats scale scheme per zero index outlier".split(),
         ],
-        parts="lead scales formats value grids bits outlier download code".split(),
+        parts="lead scales formats value grids bits outlier code".split(),
     ),
     Page(
         title="Lessons",

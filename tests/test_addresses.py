@@ -81,7 +81,7 @@ async def fuzz(url, name):
         starts = [
             dict(parse_qsl(link.query)) for link in links if link.path.strip("./") == path
         ] or [{}]
-        everything_open = {"open": ",".join(PAGES[name].parts)}
+        everything_open = {"open": ",".join([*PAGES[name].parts, "download"])}
         for parameter in [*parameters, "open", "present"]:
             await send(visitor, path, {parameter: MARKUP})
         for _ in range(ROUNDS):

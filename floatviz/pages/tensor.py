@@ -70,7 +70,7 @@ def cast_view(picked: Picked, format: Format, row: AbstractContextManager[Any]) 
     layout.section("scales", "Safe scales", casts.scales, picked, format)
     layout.section("formats", "Format by format", casts.comparison, picked, format, formats, scale)
     operands.offer(picked)
-    layout.fold("download", "Download", results.files, picked, format, scale)
+    layout.downloads(results.files, picked, format, scale)
     layout.reproduce(results.cast_snippet, picked, format, scale)
 
 
@@ -82,5 +82,5 @@ def quantize_view(picked: Picked, scheme: Scheme) -> None:
     layout.section("bits", "Error for the bits spent", tradeoffs.error_for_bits, picked, scheme)
     operands.offer(picked, scheme)
     layout.fold("outlier", "What one outlier does", blocks.outlier, picked, scheme, index)
-    layout.fold("download", "Download", results.files, picked, scheme)
+    layout.downloads(results.files, picked, scheme)
     layout.reproduce(results.quantize_snippet, picked, scheme)

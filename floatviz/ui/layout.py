@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Collection
+from functools import partial
 from typing import Any, ParamSpec
 
 import streamlit as st
@@ -100,11 +101,20 @@ def fold(
     part: str, title: str, draw: Callable[P, object], *arguments: P.args, **named: P.kwargs
 ) -> None:
     """A part that is computed only while open, which the address records as `open=part`."""
-    state = address.current()
-    if state.embedded:
+    if address.current().embedded:
         section(part, title, draw, *arguments, **named)
-        return
-    assert shows(part)
+    elif shows(part):
+        _expander(part, title, partial(draw, *arguments, **named))
+
+
+def downloads(draw: Callable[P, object], *arguments: P.args, **named: P.kwargs) -> None:
+    """A fold of files. It is no part that a lesson can show."""
+    if not address.current().embedded:
+        _expander("download", "Download", partial(draw, *arguments, **named))
+
+
+def _expander(part: str, title: str, draw: Callable[[], object]) -> None:
+    state = address.current()
     key = f"{state.page}-open-{part}"
 
     def opened() -> list[str]:
@@ -120,7 +130,7 @@ def fold(
         st.session_state[key] = is_open
     with st.expander(title, key=key, on_change=toggled):
         if is_open:
-            guarded(draw, *arguments, **named)
+            guarded(draw)
 
 
 def reproduce(snippet: Callable[P, str], *arguments: P.args, **named: P.kwargs) -> None:

@@ -120,7 +120,6 @@ def test_a_file_broken_while_the_app_runs_leaves_the_path_open(folder):
         ("rounding?x=0.1", "direct", "shows nothing in its part “direct”"),
         ("compute-type?target=h100", "batch", "shows nothing in its part “batch”"),
         ("tensor?view=casts", "grids", "shows nothing in its part “grids”"),
-        ("tensor", "download", "shows nothing in its part “download”"),
     ],
 )
 def test_a_bad_parameter_or_an_empty_part_is_found_in_rehearsal(link, part, mistake):
@@ -150,7 +149,7 @@ def test_a_mistake_stops_the_command_before_a_class_sees_it(folder, right, wrong
 def test_the_manual_lists_the_parts_that_a_file_may_name(name):
     manual = (ROOT / "docs/lessons.md").read_text(encoding="utf-8")
     row = re.search(rf"(?m)^\| `{name}` \|(.*)", manual)[1]
-    parts = [part for part in PAGES[name].parts if part not in ("lead", "download")]
+    parts = [part for part in PAGES[name].parts if part != "lead"]
     assert re.findall(r"`(\w+)`", row) == parts
 
 
