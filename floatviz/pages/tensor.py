@@ -64,7 +64,7 @@ def cast_view(picked: Picked, format: Format, row: AbstractContextManager[Any]) 
     with row:
         limit = casts.MAX_SCALE_EXPONENT
         scale = controls.slider("scale", "Scale", 0, -limit, limit, format="2^%d", width=200)
-        with controls.more():
+        with controls.more(evident=["formats"]):
             formats = controls.formats("formats", "Compare with", casts.DEFAULT_FORMATS, width=300)
     layout.lead(casts.overview, picked, format, formats, scale)
     layout.section("scales", "Safe scales", casts.scales, picked, format)

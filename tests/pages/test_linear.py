@@ -12,7 +12,6 @@ def test_it_opens_on_a_live_run():
     assert visit.findings[0].startswith("bf16 is furthest from float64, by 0.3")
     assert "largest cause is rounding the inputs: without it" in visit.findings[0]
     assert "measured on" in visit.findings[0]
-    assert "a random bias. Random numbers are from seed 0" in visit.text
     assert not visit.problems
 
 

@@ -18,7 +18,7 @@ def test_tensor_links_to_linear_with_the_same_tensor_and_scheme():
     assert link in links
     visit = Visit(link)
     assert not visit.problems
-    assert "256 × 512 weights" in visit.text
+    assert "Every row is used" in visit.text
     assert visit.findings != Visit(link.replace("&per=channel", "")).findings
 
 

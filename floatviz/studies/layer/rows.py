@@ -22,6 +22,11 @@ def weight_rows(values: Floats) -> Floats:
     return values.reshape(len(values) if values.ndim > 1 else 1, -1)
 
 
+def quantized_rows(weights: Floats, scheme: Scheme, used: slice | NDArray[np.intp]) -> Floats:
+    """Quantized before any row is left out, since that row may be the one that sets the scale."""
+    return weight_rows(encode(weights, scheme).values)[used]
+
+
 def worst_rows(
     values: Floats, as_rows: AsRows, count: int, scheme: Scheme | None
 ) -> NDArray[np.intp]:

@@ -12,7 +12,6 @@ from PIL import Image
 from floatviz.device.records import Device
 from floatviz.exact import units
 from floatviz.simulate.layer_report import DECADES, LayerRun, bin_centres
-from floatviz.simulate.layers import Recipe
 from floatviz.studies.layer.errors import LayerErrors
 from floatviz.ui import address, charts, layout, live, markup, palette
 from floatviz.ui.markup import tag
@@ -43,19 +42,6 @@ def maps(study: LayerErrors, device: Device) -> None:
         else None,
     )
     markup.show(tag("div.heat-maps", [_card(run) for run in runs]), legend)
-    layout.note(_described(study.recipe))
-
-
-def _described(recipe: Recipe) -> str:
-    """Names what the closed Options menu has set."""
-    bias = "a random bias" if recipe.has_bias else "no bias"
-    weights = f"weights in {recipe.scheme}" if recipe.scheme else "weights"
-    drawn = recipe.has_bias or recipe.own_x is None or recipe.own_w is None
-    seed = f" Random numbers are from seed {recipe.seed}." if drawn else ""
-    return (
-        f"The layer has {recipe.batch:,} × {recipe.inputs:,} inputs, "
-        f"{recipe.outputs:,} × {recipe.inputs:,} {weights} and {bias}.{seed}"
-    )
 
 
 def _card(run: LayerRun) -> Markup:

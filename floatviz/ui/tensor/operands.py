@@ -8,10 +8,9 @@ from numpy.typing import NDArray
 from floatviz.exact.errors import InputError
 from floatviz.simulate.arrays import Floats
 from floatviz.simulate.layers import MAX_SIDE, rows_that_fit
-from floatviz.simulate.quantization.encoding import encode
 from floatviz.simulate.quantization.schemes import Scheme
 from floatviz.sitemap import picker_parameters
-from floatviz.studies.layer.rows import AsRows, input_rows, weight_rows, worst_rows
+from floatviz.studies.layer.rows import AsRows, input_rows, quantized_rows, weight_rows, worst_rows
 from floatviz.ui import address, controls, layout, markup
 from floatviz.ui.tensor import picker
 from floatviz.ui.tensor.sources import Picked
@@ -51,7 +50,7 @@ def ask(role: str, batch: int, outputs: int, scheme: Scheme | None) -> Operands:
         w = weight_rows(weights.values)[used]
         outputs = len(w)
         if scheme:
-            quantized_w = weight_rows(encode(weights.values, scheme).values)[used]
+            quantized_w = weights.ask_afresh(quantized_rows, scheme, used)
     if inputs:
         with row:
             used, note = _rows_used(inputs, input_rows, "m", "Batch", outputs, None)

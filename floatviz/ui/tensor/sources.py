@@ -38,7 +38,7 @@ class Source:
         self._held: dict[tuple[str, bool], Floats] = {}
         self._lock = threading.Lock()
         self._answers: cachetools.Cache[Any, Any] = cachetools.LRUCache(MAX_PRIVATE_ANSWERS)
-        self.answer = (cached if public else cachetools.cached(self._answers))(Source._answer)
+        self.answer = (cached if public else cachetools.cached(self._answers))(Source.work_out)
 
     def read(self, name: str, transposed: bool) -> Floats:
         with self._lock:
@@ -48,7 +48,7 @@ class Source:
                 self._held[name, transposed] = values.mT.copy() if transposed else values
             return self._held[name, transposed]
 
-    def _answer(self, name: str, transposed: bool, question: Any, *details: Any) -> Any:
+    def work_out(self, name: str, transposed: bool, question: Any, *details: Any) -> Any:
         with _large_work if self.tensors[name].size > LARGE else nullcontext():
             return question(self.read(name, transposed), *details)
 
@@ -85,6 +85,10 @@ class Picked:
     def ask(self, question: Callable[[Floats, *Details], T], *details: *Details) -> T:
         """`question(values, *details)`, remembered. Details are hashable, and answers small."""
         return self.source.answer(self.source, self.name, self.transposed, question, *details)
+
+    def ask_afresh(self, question: Callable[[Floats, *Details], T], *details: *Details) -> T:
+        """For an answer that is too large to remember."""
+        return self.source.work_out(self.name, self.transposed, question, *details)
 
 
 @cache
