@@ -3,6 +3,7 @@
 import statistics
 import threading
 import time
+from functools import partial
 
 import gmpy2
 import mpmath
@@ -24,7 +25,7 @@ def seconds(work):
 
 def beside_loops():
     """The RMSNorm sweep, against loops written for that one formula."""
-    points = sweep(RMSNORM, "fp16", "x", "1e-4", "1e4").points
+    points = sweep(RMSNORM, "fp16", low="1e-4", high="1e4").points
     half = gmpy2.ieee(16)
 
     def true(text):
@@ -52,7 +53,7 @@ def beside_loops():
 
     times = race(
         {
-            "floatviz": lambda: sweep(RMSNORM, "fp16", "x", "1e-4", "1e4"),
+            "floatviz": lambda: sweep(RMSNORM, "fp16", low="1e-4", high="1e4"),
             "gfloat and mpmath": with_gfloat,
             "MPFR": with_mpfr,
         }
@@ -65,7 +66,7 @@ def beside_loops():
 
 def beside_a_long_run():
     """How long a thread waits for the GIL, each time that it comes back from the network."""
-    worker = threading.Thread(target=repeat, args=(AVERAGE, "fp32", {"x": 1}, 30_000))
+    worker = threading.Thread(target=partial(repeat, AVERAGE, "fp32", {"x": 1}, times=30_000))
     worker.start()
     waits = []
     while worker.is_alive():
@@ -90,14 +91,14 @@ def run():
         ("log(1 + exp(x))", "fp64", -100, 100),
         (GELU, "bf16", -8, 8),
     ]:
-        took = seconds(lambda a=(formula, format, "x", low, high): sweep(*a))
+        took = seconds(partial(sweep, formula, format, low=low, high=high))
         yield within(f"Sweep of 2,000 points, `{formula}`, {format}", took, 0.5)
     for formula, format, mode in [
         (AVERAGE, "fp32", "nearest-even"),
         (AVERAGE, "bf16", "stochastic"),
         ("x - 0.01*tanh(x)", "fp64", "nearest-even"),
     ]:
-        took = seconds(lambda f=formula, t=format, m=mode: repeat(f, t, {"x": 1}, 2000, mode=m))
+        took = seconds(partial(repeat, formula, format, {"x": 1}, times=2000, mode=mode))
         yield within(f"2,000 repeats, `{formula}`, {format}, {mode}", took, 0.5)
     yield from beside_loops()
     yield beside_a_long_run()

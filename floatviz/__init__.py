@@ -10,7 +10,7 @@ from floatviz.exact.rounding import Rounded, round_number
 from floatviz.exact.stored import Stored, decode
 
 if TYPE_CHECKING:
-    from floatviz.exact.formula import evaluate
+    from floatviz.exact.formula import evaluate, repeat, sweep
     from floatviz.probe.report import probe
     from floatviz.simulate.linear import simulate_linear
     from floatviz.simulate.rounding import round_array
@@ -25,8 +25,10 @@ _LOADED_ON_USE = {
     "evaluate": "floatviz.exact.formula",
     "probe": "floatviz.probe.report",
     "quantize": "floatviz.studies.tensor.quantized",
+    "repeat": "floatviz.exact.formula",
     "round_array": "floatviz.simulate.rounding",
     "simulate_linear": "floatviz.simulate.linear",
+    "sweep": "floatviz.exact.formula",
 }
 
 __all__ = [
@@ -43,9 +45,11 @@ __all__ = [
     "get_format",
     "probe",
     "quantize",
+    "repeat",
     "round_array",
     "round_number",
     "simulate_linear",
+    "sweep",
 ]
 
 

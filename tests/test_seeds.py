@@ -58,7 +58,7 @@ def evaluated():
 
 
 def swept():
-    return sweep("x*x - 0.1", "bf16", "x", 1, 2, points=100, **RANDOMLY).results
+    return sweep("x*x - 0.1", "bf16", low=1, high=2, points=100, **RANDOMLY).results
 
 
 def repeated():

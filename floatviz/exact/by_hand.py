@@ -1,5 +1,6 @@
 """An addition or a multiplication as it is done on paper: align, add, normalise, round."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Literal, NamedTuple
@@ -11,6 +12,7 @@ from floatviz.exact.printing import brief
 from floatviz.exact.rounding import Cut, Rounded, round_value
 from floatviz.exact.stored import Stored
 from floatviz.exact.values import floor_log2, power_of_two
+from floatviz.exact.words import counted
 
 Sign = Literal["+", "-", "*"]
 
@@ -37,12 +39,14 @@ class Line(NamedTuple):
 class Stage(NamedTuple):
     name: str
     note: str
-    lines: list[Line]
+    lines: Sequence[Line]
+    is_total: bool = False  # its last line is the sum of the others
+    is_cut: bool = False  # its bits stand in the result's places, so the last that fits is known
 
 
 @dataclass(frozen=True)
 class Working:
-    stages: list[Stage]
+    stages: tuple[Stage, ...]
     result: Rounded
 
 
@@ -59,8 +63,10 @@ def work_by_hand(
     rule = get_mode(mode)
     if sign == "*":
         exact = multiply(a.value, b.value)
+    elif sign == "+":
+        exact = add(a.value, b.value, rule)
     else:
-        exact = (add if sign == "+" else subtract)(a.value, b.value, rule)
+        exact = subtract(a.value, b.value, rule)
     result = round_value(exact, format, rule, saturate, draw)
     cut = result.cut
     if cut is None:
@@ -68,10 +74,10 @@ def work_by_hand(
             "With an infinity or a NaN there are no bits to work on. By rule, "
             f"{brief(a.value)} {sign.replace('*', '×')} {brief(b.value)} is {brief(exact)}."
         )
-        return Working([Stage("Special case", note, []), _rounding(result)], result)
+        return Working((Stage("Special case", note, []), _rounding(result)), result)
     stages = _multiplication(a, b) if sign == "*" else _addition(a, b, sign == "-")
     raw = stages[-1].lines[-1]
-    return Working([*stages, _normalising(raw, cut, format), _rounding(result)], result)
+    return Working((*stages, _normalising(raw, cut, format), _rounding(result)), result)
 
 
 def _line(number: Stored) -> Line:
@@ -99,11 +105,9 @@ def _addition(a: Stored, b: Stored, subtracting: bool) -> list[Stage]:
     ]
     total = sum(-line.size if line.negative else line.size for line in aligned)
     places = max(line.places for line in aligned)
-    aligning = (
-        f"Shift the number with the smaller exponent {_places(shift)} right, to match the other."
-        if shift
-        else "Nothing has to be shifted: the two already line up."
-    )
+    aligning = "Nothing has to be shifted: the two already line up."
+    if shift:
+        aligning = f"Shift the number with the smaller exponent {counted(shift, 'place')} right."
     adding = (
         "Add the two, column by column."
         if first.negative == second.negative
@@ -112,7 +116,12 @@ def _addition(a: Stored, b: Stored, subtracting: bool) -> list[Stage]:
     return [
         Stage("Unpack", "Write each number in binary, hidden bit included.", [first, second]),
         Stage("Align", aligning, aligned),
-        Stage("Add", adding, [Line("sum", total < 0, abs(Fraction(total)), places, top)]),
+        Stage(
+            "Add",
+            adding,
+            [Line("sum", total < 0, abs(Fraction(total)), places, top)],
+            is_total=True,
+        ),
     ]
 
 
@@ -124,7 +133,8 @@ def _multiplication(a: Stored, b: Stored) -> list[Stage]:
         Line(f"shifted {place}", negative, first.size / 2**place, first.places + place, exponent)
         for place in ones
     ]
-    shown = 1 < len(partial) <= _MOST_PARTIAL_PRODUCTS
+    if not 1 < len(partial) <= _MOST_PARTIAL_PRODUCTS:
+        partial = []
     places = first.places + second.places
     product = Line("product", negative, first.size * second.size, places, exponent)
     note = (
@@ -133,7 +143,7 @@ def _multiplication(a: Stored, b: Stored) -> list[Stage]:
     )
     return [
         Stage("Unpack", "Write each number in binary, hidden bit included.", [first, second]),
-        Stage("Multiply", note, [*partial * shown, product]),
+        Stage("Multiply", note, [*partial, product], is_total=True),
     ]
 
 
@@ -141,7 +151,7 @@ def _normalising(raw: Line, cut: Cut, format: Format) -> Stage:
     if not raw.size:
         return Stage("Normalise", "The result is zero, so there is no leading 1 to move.", [])
     shift = cut.exponent - raw.exponent
-    moving = f"Shift {_places(abs(shift))} {'right' if shift > 0 else 'left'}"
+    moving = f"Shift {counted(abs(shift), 'place')} {'right' if shift > 0 else 'left'}"
     if raw.exponent + floor_log2(*raw.size.as_integer_ratio()) < format.min_exponent:
         note = f"{format} has no exponent below {format.min_exponent}, so the result starts with 0."
         note = f"{moving}. {note}" if shift else note
@@ -151,14 +161,10 @@ def _normalising(raw: Line, cut: Cut, format: Format) -> Stage:
         note = "There is already a single 1 before the point."
     line = _moved(raw, cut.exponent)
     line = line._replace(label="exact", places=max(line.places, format.fraction_bits))
-    return Stage(
-        "Normalise", note + " The bits past the dashed line do not fit." * bool(cut.dropped), [line]
-    )
+    if cut.dropped:
+        note += " The bits past the dashed line do not fit."
+    return Stage("Normalise", note, [line], is_cut=True)
 
 
 def _rounding(result: Rounded) -> Stage:
-    return Stage("Round", result.reason, [_line(result)] if result.is_finite else [])
-
-
-def _places(count: int) -> str:
-    return f"{count:,} place{'s' * (count != 1)}"
+    return Stage("Round", result.reason, [_line(result)] if result.is_finite else [], is_cut=True)

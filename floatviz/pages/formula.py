@@ -3,10 +3,9 @@
 import re
 
 from floatviz.exact.formula.program import FUNCTIONS
-from floatviz.exact.modes import Mode
+from floatviz.studies.formula.asked import Asked, read_variables
 from floatviz.ui import address, controls, layout
 from floatviz.ui.formula import cuda, steps, views
-from floatviz.ui.formula.asked import Asked, menu_until_used, read_variables
 from floatviz.ui.formula.presets import PRESETS, SECOND_FORMULAS
 
 HELP = (
@@ -30,11 +29,11 @@ def main() -> None:
             "view", "View", "steps", views.VIEWS, buttons=True, label_visibility="collapsed"
         )
         mode = controls.mode(label_visibility="collapsed")
-        with menu_until_used("Options", "saturate", "seed", is_used=mode is Mode.STOCHASTIC):
+        with controls.more():
             saturate = controls.toggle("saturate", "Saturate instead of overflowing")
             seed = controls.seed(help="For stochastic rounding.")
 
-    asked = Asked(formula, format, tuple(read_variables(typed).items()), mode, seed, saturate)
+    asked = Asked(formula, format, tuple(read_variables(typed).items()), mode, saturate, seed)
     layout.lead(views.show, view, asked)
     if address.current().embedded:
         layout.section("hand", "By hand", steps.hand, asked)

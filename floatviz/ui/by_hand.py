@@ -22,15 +22,10 @@ def paper(working: Working) -> Markup:
     shown = _columns([line.bits[1] for line in lines], kept)
     stages = []
     for stage in working.stages:
-        is_cut = stage.name in ("Normalise", "Round")
-        rows = [_row(line, shown, kept if is_cut else None) for line in stage.lines]
-        stages.append(
-            tag(
-                "div.stage" + ".total" * (stage.name in ("Add", "Multiply")),
-                tag("p", tag("b", stage.name), " ", stage.note),
-                tag("div.lines", rows),
-            )
-        )
+        rows = [_row(line, shown, kept if stage.is_cut else None) for line in stage.lines]
+        note = tag("p", tag("b", stage.name), " ", stage.note)
+        element = "div.stage.total" if stage.is_total else "div.stage"
+        stages.append(tag(element, note, tag("div.lines", rows)))
     whole = max((len(line.bits[0]) for line in lines), default=1)
     style = f"--whole:{whole + 1}ch;--fraction-width:{len(shown) + 1}ch"
     return markup.scrolls("The working in binary", tag("div.by-hand", stages, style=style))
@@ -58,8 +53,8 @@ def _row(line: Line, shown: list[int | None], kept: int | None) -> Markup:
     dropped = tag("span.dropped", bits[kept:], title="dropped") if kept is not None else None
     return tag(
         "div",
-        tag("span.whole", tag("span.sign", "−" * line.negative), whole),
-        tag("span.digits", "." * bool(bits), bits[:kept], dropped),
+        tag("span.whole", tag("span.sign", "−" if line.negative else None), whole),
+        tag("span.digits", "." if bits else None, bits[:kept], dropped),
         tag("span.exponent", f"× {power(line.exponent)}"),
         tag("span.muted", line.label),
     )

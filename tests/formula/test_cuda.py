@@ -9,7 +9,8 @@ from references import same_floats
 
 import floatviz as fv
 from floatviz.exact.formula import evaluate
-from floatviz.ui.formula import cuda
+from floatviz.studies.formula import cuda
+from floatviz.ui.formula.cuda import KERNEL
 
 pytestmark = pytest.mark.skipif(not shutil.which("nvcc"), reason="nvcc is not on PATH")
 
@@ -46,8 +47,8 @@ def output(source, folder, given=""):
 
 
 def test_the_example_compiles_and_prints_the_table_on_the_page(tmp_path):
-    _, *lines = output(cuda.KERNEL, tmp_path).splitlines()
-    ours = [[f"{float(evaluate(**asked.arguments)):.12g}" for asked in row] for row in cuda.table()]
+    _, *lines = output(KERNEL, tmp_path).splitlines()
+    ours = [[f"{float(evaluation):.12g}" for evaluation in row] for row in cuda.half_ways().rows]
     assert [line.split() for line in lines] == ours
 
 

@@ -24,7 +24,7 @@ def test_reported_problems():
             result = evaluate(check["expr"], check["format"], check["vars"]).result
         else:
             result = repeat(
-                check["expr"], check["format"], {"x": check["x0"]}, check["steps"]
+                check["expr"], check["format"], {"x": check["x0"]}, times=check["steps"]
             ).result
         assert result.decimal == check["value"], check
         assert check["code"] in (None, f"0x{result.hex}"), check
@@ -214,7 +214,7 @@ FORMULAS = st.recursive(
 @given(FORMULAS, st.sampled_from(["fp64", "fp16", "e4m3fnuz", "e8m0"]), st.sampled_from(list(Mode)))
 def test_any_formula_has_a_finding(formula, format, mode):
     try:
-        evaluation = evaluate(formula, format, {"x": "-2.5"}, mode)
+        evaluation = evaluate(formula, format, {"x": "-2.5"}, mode=mode)
     except fv.InputError as error:
         assert "has no NaN" in str(error)
         return

@@ -17,23 +17,26 @@ MIXED = "bf16(x) * 0.3 + sin(x) / (c * c)"
 
 @pytest.mark.parametrize("mode", list(Mode))
 def test_a_sweep_gives_the_bits_of_the_trace(mode):
-    swept = sweep(MIXED, "fp16", "x", -3, "7e4", 40, {"c": "1.1"}, mode, seed=3)
-    traces = [evaluate(MIXED, "fp16", {"x": x, "c": "1.1"}, mode, 3) for x in swept.points]
+    swept = sweep(MIXED, "fp16", {"c": "1.1"}, low=-3, high="7e4", points=40, mode=mode, seed=3)
+    traces = [
+        evaluate(MIXED, "fp16", {"x": x, "c": "1.1"}, mode=mode, seed=3) for x in swept.points
+    ]
     assert same_floats(swept.results, [float(trace) for trace in traces])
-    assert swept.errors == [math.inf if t.error is None else float(t.error) for t in traces]
+    errors = [trace.relative_error for trace in traces]
+    assert list(swept.relative_errors) == [math.inf if e is None else float(e) for e in errors]
 
 
 @pytest.mark.parametrize("mode", list(Mode))
 def test_a_repeat_gives_the_bits_of_the_trace(mode):
     times = 1 if mode == "stochastic" else 20  # later repeats have draws of their own
-    repeated, x = repeat(MIXED, "fp16", {"x": "0.1", "c": "1.1"}, times, mode=mode), "0.1"
+    repeated, x = repeat(MIXED, "fp16", {"x": "0.1", "c": "1.1"}, times=times, mode=mode), "0.1"
     for value in repeated.values[1:]:
-        x = float(evaluate(f"fp16({MIXED})", "fp16", {"x": x, "c": "1.1"}, mode))
+        x = float(evaluate(f"fp16({MIXED})", "fp16", {"x": x, "c": "1.1"}, mode=mode))
         assert x == value
 
 
 def test_a_sweep_against_numpy():
-    swept = sweep("x / sqrt(x*x + 1e-6)", "fp16", "x", "1e-4", "1e4", 500)
+    swept = sweep("x / sqrt(x*x + 1e-6)", "fp16", low="1e-4", high="1e4", points=500)
     x = np.array([float(point) for point in swept.points]).astype(np.float16)
     with np.errstate(over="ignore"):
         assert same_floats(swept.results, x / np.sqrt(x * x + np.float16(1e-6)))
@@ -54,7 +57,7 @@ def test_a_sweep_against_numpy():
     ],
 )
 def test_points_rise_from_end_to_end(low, high, is_logarithmic):
-    swept = sweep("x", "fp64", "x", low, high, 200)
+    swept = sweep("x", "fp64", low=low, high=high, points=200)
     points = [float(point) for point in swept.points]
     assert points == sorted(set(points))
     assert (points[0], points[-1], len(points)) == (low, high, 200)
@@ -76,27 +79,29 @@ def test_points_rise_from_end_to_end(low, high, is_logarithmic):
     ],
 )
 def test_sweep_findings(formula, format, words):
-    assert words in sweep(formula, format, "x", -20, 20, 21).finding
+    assert words in sweep(formula, format, low=-20, high=20, points=21).finding
 
 
 def test_a_sweep_judges_results_whose_true_value_is_off_the_scale():
-    assert sweep("exp(x)", "fp16", "x", -6e4, 6e4, 3).errors == [1, 0, math.inf]
+    assert sweep("exp(x)", "fp16", low=-6e4, high=6e4, points=3).relative_errors == (1, 0, math.inf)
 
 
 def test_a_moving_average_stalls():
-    repeated = repeat("x + 0.001*(2 - x)", "fp16", {"x": "1"}, 1000)
+    repeated = repeat("x + 0.001*(2 - x)", "fp16", {"x": "1"}, times=1000)
     x, path = np.float16(1), [1.0]
     for _ in range(1000):
         x = x + np.float16(0.001) * (np.float16(2) - x)
         path.append(float(x))
-    assert repeated.values == path
+    assert repeated.values == tuple(path)
     assert repeated.stall == path.index(path[-1]) + 1
     assert f"stalls after repeat {repeated.stall - 1}" in repeated.finding
     assert abs(repeated.true.value - (2 - Fraction(999, 1000) ** 1000)) < 1e-34
 
 
 def test_stochastic_rounding_keeps_it_moving():
-    repeated = repeat("w - lr*g", "bf16", {"w": 1, "lr": "1e-4", "g": 1}, 4000, "w", "stochastic")
+    repeated = repeat(
+        "w - lr*g", "bf16", {"w": 1, "lr": "1e-4", "g": 1}, times=4000, mode="stochastic"
+    )
     assert repeated.stall is None
     assert repeated.true == (Fraction(3, 5), True)
     assert float(repeated) == pytest.approx(0.6, abs=0.12)
@@ -114,7 +119,7 @@ def test_stochastic_rounding_keeps_it_moving():
     ],
 )
 def test_repeat_findings(formula, words):
-    assert words in repeat(formula, "fp16", {"x": 2}, 50).finding
+    assert words in repeat(formula, "fp16", {"x": 2}, times=50).finding
 
 
 def test_a_stall_is_not_blamed_for_an_earlier_error():
@@ -134,7 +139,7 @@ def test_a_rounded_start_is_not_why_a_value_stands_still():
 
 def test_a_typed_left_side_is_the_variable_that_is_updated():
     formula, given = "w = (1 - lr*wd)*w - lr*x", {"w": 1, "lr": 0.25, "wd": 2, "x": 1}
-    assert repeat(formula, "fp32", given, times=2).values == [1, 0.25, -0.125]
+    assert repeat(formula, "fp32", given, times=2).values == (1, 0.25, -0.125)
     with pytest.raises(fv.InputError, match="assigns to “w”, not to “lr”"):
         repeat(formula, "fp32", given, times=2, variable="lr")
     with pytest.raises(fv.InputError, match="no variable “y”"):
@@ -144,13 +149,15 @@ def test_a_typed_left_side_is_the_variable_that_is_updated():
 @pytest.mark.parametrize("seed", range(5))
 def test_the_steps_of_a_repeat_have_its_own_draws(seed):
     repeated = repeat("x + 50", "fp16", {"x": 65000}, times=30, mode="stochastic", seed=seed)
-    steps, turn = repeated.at_turning_point.steps, repeated.turning_point
-    assert [float(steps[0].result), float(steps[-1].result)] == repeated.values[turn - 1 : turn + 1]
+    turn, evaluation = repeated.turning_point
+    assert (float(evaluation.steps[0].result), float(evaluation)) == repeated.values[
+        turn - 1 : turn + 1
+    ]
     assert repeated.values[turn] == math.inf
 
 
 def test_the_true_path_ends_before_chaos_spoils_it():
-    repeated = repeat("4*x*(1 - x)", "fp32", {"x": "0.1"}, 300)
+    repeated = repeat("4*x*(1 - x)", "fp32", {"x": "0.1"}, times=300)
     known = [value for value in repeated.true_values if not math.isnan(value)]
     assert 50 < len(known) < 128
     assert "beyond working out" in repeated.finding
@@ -164,14 +171,14 @@ def test_the_true_path_ends_before_chaos_spoils_it():
 @pytest.mark.parametrize(
     ("call", "words"),
     [
-        (lambda: sweep("y", "fp16", "x", 0, 1, variables={"y": 1}), "no variable “x”"),
-        (lambda: sweep("x", "fp16", "x", 1, 1), "start below"),
-        (lambda: sweep("x", "fp16", "x", 0, "inf"), "finite"),
-        (lambda: sweep("x", "fp16", "x", "nan", 1), "finite"),
-        (lambda: sweep("x", "fp16", "x", 0, 1, 1), "2 to 100,000 points"),
-        (lambda: repeat("x", "fp16", {"x": 1}, 10**9), "1 to 100,000 repeats"),
-        (lambda: repeat("x", "fp16", {"x": 1}, 2.5), "repeats"),
-        (lambda: repeat("x" + "+x" * 99, "fp16", {"x": 1}, 10_001), "1 to 10,000 repeats"),
+        (lambda: sweep("y", "fp16", {"y": 1}, variable="x", low=0, high=1), "no variable “x”"),
+        (lambda: sweep("x", "fp16", low=1, high=1), "start below"),
+        (lambda: sweep("x", "fp16", low=0, high="inf"), "finite"),
+        (lambda: sweep("x", "fp16", low="nan", high=1), "finite"),
+        (lambda: sweep("x", "fp16", low=0, high=1, points=1), "2 to 100,000 points"),
+        (lambda: repeat("x", "fp16", {"x": 1}, times=10**9), "1 to 100,000 repeats"),
+        (lambda: repeat("x", "fp16", {"x": 1}, times=2.5), "repeats"),
+        (lambda: repeat("x" + "+x" * 99, "fp16", {"x": 1}, times=10_001), "1 to 10,000 repeats"),
     ],
 )
 def test_refusals(call, words):
@@ -182,8 +189,8 @@ def test_refusals(call, words):
 def test_long_runs_report_progress_and_end(monkeypatch):
     monkeypatch.setattr(pacing, "_REPORT_SECONDS", 0)
     shares = []
-    sweep("exp(x)", "fp16", "x", 0, 1, 500, progress=shares.append)
+    sweep("exp(x)", "fp16", low=0, high=1, points=500, progress=shares.append)
     assert shares and shares == sorted(shares) and shares[-1] < 1
     monkeypatch.setattr(pacing, "MAX_SECONDS", 0)
     with pytest.raises(fv.InputError, match="Ask for fewer"):
-        repeat("cos(x)", "fp16", {"x": 1}, 100_000)
+        repeat("cos(x)", "fp16", {"x": 1}, times=100_000)

@@ -18,9 +18,9 @@ from references import (
 )
 
 import floatviz as fv
+from floatviz.exact.formula.machine import Machine
 from floatviz.exact.formula.operations import OPERATIONS
 from floatviz.exact.formula.program import compile_formula
-from floatviz.exact.formula.run import Run
 
 UNARY = ["sqrt", "exp", "expm1", "log", "log1p", "sin", "cos", "tanh", "abs"]
 MPFR_NAMES = {
@@ -41,10 +41,9 @@ def test_no_operation_is_left_out():
 
 
 def ours(formula, name, mode, operands):
-    program = compile_formula(
-        formula, name, dict(zip("xyz", operands, strict=False)), mode, 0, False
-    )
-    return float(Run(program).walk(program.instructions))
+    variables = dict(zip("xyz", operands, strict=False))
+    program = compile_formula(formula, name, variables, mode=mode, saturate=False, seed=0)
+    return float(Machine(program).run(program.instructions))
 
 
 def theirs(formula, context, operands):

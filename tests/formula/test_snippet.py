@@ -10,8 +10,8 @@ from references import same_floats
 
 import floatviz as fv
 from floatviz.exact.formula import evaluate, repeat
+from floatviz.studies.formula.asked import Asked
 from floatviz.ui.formula import snippet
-from floatviz.ui.formula.asked import Asked
 
 FORMULAS = [
     "x / sqrt(x*x + y)",
@@ -45,7 +45,7 @@ def test_snippets_print_the_result(formula, format, x, y):
     asked = Asked(formula, fv.get_format(format), (("x", x), ("y", y)))
     assert same_floats(printed(snippet.for_steps(asked)), float(evaluate(**asked.arguments)))
     repeated = repeat(**asked.arguments, times=5)
-    assert same_floats(printed(snippet.for_repeat(asked, "x", repeated)), float(repeated))
+    assert same_floats(printed(snippet.for_repeat(asked, repeated)), float(repeated))
 
 
 def test_numpy_is_used_where_it_can_be():

@@ -8,8 +8,8 @@ from references import shared_checks
 from streamlit.testing.v1 import AppTest
 
 import floatviz as fv
+from floatviz.studies.formula.asked import read_variables
 from floatviz.ui import address
-from floatviz.ui.formula.asked import read_variables
 from floatviz.ui.formula.presets import PRESETS
 
 
@@ -124,7 +124,7 @@ def test_a_preset_does_not_break_the_next_formula(name):
 def test_what_acts_is_in_sight_and_a_second_formula_fails_alone(view):
     page = visit(view=view, g="x + y", saturate=1, points=9, n=9)
     assert page.app.text_input(key="formula-g").value == "x + y"
-    assert page.app.toggle(key="formula-saturate").value
+    assert "Saturate instead of overflowing" in page.text
     assert page.findings and "leaves out the second formula" in page.problems[0]
 
 
@@ -204,7 +204,7 @@ def test_text_stays_text(name):
 def test_a_snippet_keeps_an_unused_value_as_text():
     page = visit(vars="x=3, y='\"); print(1) #", mode="up", open="code")
     assert page.snippet_output() == str(
-        float(fv.evaluate("x / sqrt(x*x + 1e-6)", "fp16", {"x": 3}, "up"))
+        float(fv.evaluate("x / sqrt(x*x + 1e-6)", "fp16", {"x": 3}, mode="up"))
     )
 
 

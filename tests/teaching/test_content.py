@@ -12,9 +12,9 @@ from references import shared_data
 import floatviz as fv
 from floatviz.exact.formula import repeat
 from floatviz.exact.formula.wording import shown
+from floatviz.studies.formula.asked import read_variables
 from floatviz.teaching.gallery import symptoms
 from floatviz.teaching.lessons import built_in
-from floatviz.ui.formula.asked import read_variables
 
 STEPS = [(name, n) for name, lesson in built_in().items() for n in range(len(lesson.steps))]
 FAILURES = {each.name: each for symptom in symptoms().values() for each in symptom.failures}

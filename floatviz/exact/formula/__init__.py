@@ -1,11 +1,12 @@
 """Formulas in low precision: one step by step, over a range, or repeated.
 
-syntax (text to tree) → program (tree to a list of instructions, each with its format) →
-one walk over that list, in rounded arithmetic (run) or in true arithmetic (truth).
+`syntax` turns text into a tree, and `program` turns that into a list of instructions, each with
+its format. `machine` runs the list with rounding, `truth` runs it without, and `blame` mixes the
+two to find the step at fault.
 """
 
+from floatviz.exact.formula.evaluation import evaluate
 from floatviz.exact.formula.repeats import repeat
 from floatviz.exact.formula.sweeps import sweep
-from floatviz.exact.formula.trace import evaluate
 
 __all__ = ["evaluate", "repeat", "sweep"]

@@ -34,7 +34,8 @@ def around(value: Value, bits: int) -> Bounds:
     shift = bits + bottom.bit_length() - top.bit_length()
     digits, rest = divmod(top << max(shift, 0), bottom << max(-shift, 0))
     low = mp.from_man_exp(digits, -shift)
-    return low, mp.from_man_exp(digits + 1, -shift) if rest else low
+    high = mp.from_man_exp(digits + 1, -shift) if rest else low
+    return low, high
 
 
 def is_bounded(x: Bounds) -> bool:
@@ -99,7 +100,7 @@ def _workable(x: Bounds) -> Bounds:
 
 
 def _at(function: Callable[..., Any], x: Any, bits: int) -> Bounds:
-    """mpmath's functions can be wrong in their last bit, so a few of those are allowed for."""
+    """Bounds on one value of a function of mpmath's, whose last few bits may be wrong."""
     value = function(x, bits)
     slack = mp.mpf_shift(mp.mpf_abs(value), 3 - bits)
     return mp.mpf_sub(value, slack, bits, "f"), mp.mpf_add(value, slack, bits, "c")
@@ -107,11 +108,13 @@ def _at(function: Callable[..., Any], x: Any, bits: int) -> Bounds:
 
 def _rising(function: Callable[..., Any], x: Bounds, bits: int) -> Bounds:
     low, high = _at(function, x[0], bits)
-    return low, high if x[0] == x[1] else _at(function, x[1], bits)[1]
+    if x[0] != x[1]:
+        _, high = _at(function, x[1], bits)
+    return low, high
 
 
 def _wave(function: Callable[..., Any], x: Bounds, bits: int) -> Bounds:
-    """Its slope is never more than 1, so it strays no further than its argument does."""
+    """Bounds on sin or cos. Their slope is at most 1, so the argument's width is slack enough."""
     width = mp.mpf_sub(_workable(x)[1], x[0], 8, "c")
     return mp.mpi_add(_at(function, x[0], bits), (mp.mpf_neg(width), width), bits)
 

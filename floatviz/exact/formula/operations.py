@@ -37,9 +37,13 @@ def _function(
     """A function that is irrational at any rational but 0. By default it keeps a zero as it is."""
 
     def exact(x: Value) -> Value | None:
+        if is_nan(x):
+            return math.nan
+        if x == 0:
+            return x if at_zero is None else at_zero
         if is_finite(x):
-            return None if x else x if at_zero is None else at_zero
-        return math.nan if is_nan(x) else at_infinity if x > 0 else at_minus_infinity
+            return None
+        return at_infinity if x > 0 else at_minus_infinity
 
     return exact
 
@@ -49,7 +53,9 @@ def _log(x: Value) -> Value | None:
         return math.nan
     if x == 0:
         return -math.inf
-    return _ZERO if x == 1 else None if is_finite(x) else x
+    if x == 1:
+        return _ZERO
+    return None if is_finite(x) else x
 
 
 def _sqrt(x: Value) -> Value | None:
@@ -68,11 +74,15 @@ def _power(x: Value, y: Value) -> Value | None:
         return _ONE
     if is_nan(x) or is_nan(y):
         return math.nan
-    if isinstance(y, float):
-        return _ONE if x == -1 else math.inf if (-1 < x < 1) == (y < 0) else _ZERO
+    if isinstance(y, float):  # an infinity
+        if x == -1:
+            return _ONE
+        grows = y < 0 if -1 < x < 1 else y > 0
+        return math.inf if grows else _ZERO
     odd = y.denominator == 1 and y.numerator % 2 == 1
     if isinstance(x, float) or x == 0:
-        size = math.inf if (x == 0) == (y < 0) else _ZERO
+        grows = y < 0 if x == 0 else y > 0
+        size = math.inf if grows else _ZERO
         return negated(size) if odd and is_negative(x) else size
     if y.denominator > 1 and x < 0:
         return math.nan
@@ -88,9 +98,12 @@ def _power(x: Value, y: Value) -> Value | None:
 
 def _choice(choose: Callable[..., Value]) -> Callable[[Value, Value], Value]:
     """As C's `fmin` and `fmax`: a NaN is passed over. -0 counts as less than +0."""
-    return lambda x, y: (
-        y if is_nan(x) else x if is_nan(y) else choose(x, y, key=lambda v: (v, not is_negative(v)))
-    )
+
+    def exact(x: Value, y: Value) -> Value:
+        numbers = [value for value in (x, y) if not is_nan(value)]
+        return choose(numbers, key=lambda value: (value, not is_negative(value)), default=y)
+
+    return exact
 
 
 OPERATIONS = {

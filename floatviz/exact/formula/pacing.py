@@ -2,11 +2,12 @@
 
 import operator
 import time
-from collections.abc import Callable, Iterator
-from typing import SupportsIndex
+from collections.abc import Callable, Iterator, Sequence
+from typing import SupportsIndex, TypeVar
 
 from floatviz.exact.errors import InputError, quoted
 
+T = TypeVar("T")
 Progress = Callable[[float], object]  # is told the share that is done
 
 MAX_TURNS = 100_000
@@ -24,16 +25,18 @@ def checked_turns(turns: SupportsIndex, noun: str, least: int, steps: int) -> in
     return operator.index(turns)
 
 
-def paced(turns: int, progress: Progress | None) -> Iterator[int]:
-    """`range(turns)`, for a loop in pure Python.
+def paced(items: Sequence[T], progress: Progress | None = None) -> Iterator[T]:
+    """The items one by one, for a long loop in pure Python.
 
     Left alone, such a loop keeps the GIL for 5 ms each time that another thread wants it, and
     serving one click wants it dozens of times. So this gives it up ten times as often.
     """
-    deadline = time.thread_time() + MAX_SECONDS
+    if not (progress is None or callable(progress)):
+        raise InputError(f"progress must be a function, such as print, not {quoted(progress)}.")
+    turns, deadline = len(items), time.thread_time() + MAX_SECONDS
     released = reported = time.perf_counter()
-    for turn in range(turns):
-        yield turn
+    for turn, item in enumerate(items):
+        yield item
         if time.perf_counter() - released < _HOLD_SECONDS:
             continue
         time.sleep(0)

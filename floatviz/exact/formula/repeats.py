@@ -3,19 +3,21 @@
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from fractions import Fraction
 from itertools import repeat as forever
-from typing import Any
+from typing import Any, NamedTuple
+
+from markupsafe import Markup
 
 from floatviz.exact.errors import InputError, quoted
 from floatviz.exact.formula.blame import mends
 from floatviz.exact.formula.bounds import GOOD_BITS, around, middle
+from floatviz.exact.formula.curves import curves
+from floatviz.exact.formula.evaluation import Evaluation, Outcome, trace
+from floatviz.exact.formula.machine import Machine
 from floatviz.exact.formula.operations import bit_size
 from floatviz.exact.formula.pacing import Progress, checked_turns, paced
-from floatviz.exact.formula.program import Program, compile_formula
-from floatviz.exact.formula.run import Run
+from floatviz.exact.formula.program import Program, compile_formula, usual_variable
 from floatviz.exact.formula.syntax import left_side
-from floatviz.exact.formula.trace import Evaluation, steps_of, traced
 from floatviz.exact.formula.truth import Reference, Truth, as_float
 from floatviz.exact.formula.wording import against, shown
 from floatviz.exact.modes import Mode
@@ -24,33 +26,44 @@ from floatviz.exact.values import Value
 from floatviz.exact.words import counted, listed
 
 _CHECK_BITS = 96
-_AGREEMENT = 2**24
+_AGREEING_BITS = 24
 
 
-@dataclass(frozen=True, repr=False)
-class Repeat:
-    variable: str
-    values: list[float]  # as stored at the start, and after each repeat
-    true_values: list[float]  # likewise; NaN from where they cannot be known
-    result: Rounded
-    true: Truth
-    stall: int | None  # the first repeat that changes nothing, as none after it will
-    unstalled: Truth | None  # the last value, had every repeat from the stall on been exact
-    turning_point: int | None  # the first repeat to give inf or NaN, or else the stall
-    at_turning_point: Evaluation | None
+class TurningPoint(NamedTuple):
+    """The first repeat to give inf or NaN, or else the first to change nothing."""
+
+    number: int
+    evaluation: Evaluation
 
     @property
-    def first_failure(self) -> int | None:
-        """The first repeat after which the value is inf or NaN, or 0 if it starts so."""
-        return next((n for n, value in enumerate(self.values) if not math.isfinite(value)), None)
+    def because(self) -> str:
+        if self.evaluation.cause:
+            return f", because of {self.evaluation.cause}"
+        rounded = [quoted(step.text) for step in self.evaluation.blame.causes]
+        return f", because of rounding in {listed(rounded)}" if 0 < len(rounded) <= 2 else ""
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Repeat(Outcome):
+    result: Rounded
+    true: Truth
+    variable: str
+    values: tuple[float, ...]  # as stored at the start, and after each repeat
+    true_values: tuple[float, ...]  # likewise; NaN from where they cannot be known
+    stall: int | None  # the first repeat that changes nothing, as none after it will
+    unstalled: Truth  # the last value, had no repeat from the stall on been rounded
+    turning_point: TurningPoint | None
 
     @property
     def is_stuck(self) -> bool:
         """Whether it stopped short: more than a gap from where the true value has gone."""
-        true, gap = self.true.finite, self.result.gap
-        if self.stall is None or true is None or gap is None:
-            return False
-        return abs(true - Fraction(self.result.value)) > gap
+        error, gap = self.error, self.result.gap
+        return bool(self.stall and error and gap and abs(error) > gap)
+
+    @property
+    def verdict(self) -> str:
+        """How the formula fares, in words that can follow its name."""
+        return f"ends at {shown(self.result)}"
 
     @property
     def finding(self) -> str:
@@ -61,15 +74,15 @@ class Repeat:
         )
 
     def _story(self) -> str:
-        because = _because(self.at_turning_point) if self.at_turning_point else ""
-        if (failure := self.first_failure) is not None:
-            when = f"at repeat {failure:,}" if failure else "at the start"
-            value = "NaN" if math.isnan(self.values[failure]) else self.values[failure]
-            return f" It is first {value} {when}{because if failure else ''}."
-        if self.stall is None or self.unstalled is None:
+        if not math.isfinite(self.values[0]):
+            return f" It is {_named(self.values[0])} from the start."
+        if self.turning_point is None:
             return ""
+        turn, because = self.turning_point.number, self.turning_point.because
+        if not math.isfinite(self.values[turn]):
+            return f" It is first {_named(self.values[turn])} at repeat {turn:,}{because}."
         verb = "stalls" if self.is_stuck else "stops changing"
-        event = "never moves" if self.stall == 1 else f"{verb} after repeat {self.stall - 1:,}"
+        event = "never moves" if turn == 1 else f"{verb} after repeat {turn - 1:,}"
         if not self.is_stuck:
             return f" It {event}."
         if mends(self.unstalled.value, self.result.value, self.true):
@@ -79,84 +92,73 @@ class Repeat:
             f"it would be {self.unstalled.roughly}."
         )
 
-    def __float__(self) -> float:
-        return float(self.result)
-
-    def __repr__(self) -> str:
-        return self.finding
+    def _figure(self) -> Markup | None:
+        lines = {f"{self.variable} in {self.result.format}": self.values, "true": self.true_values}
+        return curves(lines, "start", f"repeat {len(self.values) - 1:,}")
 
 
-def _because(one_repeat: Evaluation) -> str:
-    if one_repeat.cause:
-        return f", because of {one_repeat.cause}"
-    rounded = [quoted(step.text) for step in one_repeat.blame.causes]
-    return f", because of rounding in {listed(rounded)}" if 0 < len(rounded) <= 2 else ""
+def _named(failure: float) -> str:
+    return "NaN" if math.isnan(failure) else str(failure)
 
 
 def repeat(
     formula: str,
     format: object,
     variables: Mapping[str, Any],
+    *,
     times: int,
     variable: str | None = None,
     mode: Mode | str = Mode.NEAREST_EVEN,
-    seed: int = 0,
     saturate: bool = False,
+    seed: int = 0,
     progress: Progress | None = None,
 ) -> Repeat:
-    """Assign the formula's result to `variable`, which is stored in `format`, `times` over."""
-    program = compile_formula(formula, format, variables, mode, seed, saturate, stored=True)
-    variable = _assigned(formula, variable, program)
-    again = program.after(variable)
-    first, last = again[0], program.instructions[-1]
-    is_random = program.mode is Mode.STOCHASTIC
-    if is_random:  # constants are stored once, but every operation draws anew
-        again = [one for one in program.instructions if one is first or not program.is_input(one)]
-    times = checked_turns(times, "repeats", 1, len(again))
-    run, slot = Run(program), program.variables[variable]
-    result = run.walk(program.instructions)
-    values, true_values = [float(run.results[first.target])], [as_float(program.slots[slot])]
-    truths = _true_path(program, variable)
-    stall = unstalled = unstalled_path = turning_point = at_turning_point = None
-    for turn in paced(times, progress):
-        if turn and not stall:
-            run.slots[slot] = run.slots[last.target]
-            result = run.walk(again, turn)
-        if not (stall or is_random) and result == run.results[first.target]:
-            stall = turn + 1
-            unstalled_path = _path(program, variable, result.value, GOOD_BITS)
-        values.append(float(run.slots[last.target]))
-        if not turning_point and not math.isfinite(values[-1]):
-            turning_point = turn + 1
-            steps = steps_of(program.where(variable, run.slots[slot]), run.results)
-            at_turning_point = Evaluation(steps, is_repeated=True)
-        if not turning_point and stall:
-            # From the stored value: how the start was rounded is no reason to stand still.
-            turning_point, steps = stall, traced(program.where(variable, result.value)).steps
-            at_turning_point = Evaluation(steps, is_repeated=True)
-        true = next(truths)
-        true_values.append(as_float(true.value))
-        if unstalled_path:
-            unstalled = next(unstalled_path)
-    return Repeat(
-        variable,
-        values,
-        true_values,
-        result,
-        true,
-        stall,
-        unstalled,
-        turning_point,
-        at_turning_point,
+    """Assign the result of `formula` to `variable`, which is stored in `format`, `times` over.
+
+    The variable is the left side of a formula such as `w = w - g`; or x, or else the formula's
+    first. The other arguments are `sweep`'s. Returns a Repeat, with the last `result`, all the
+    `values` and any `stall`. Raises InputError for bad input, or for too much work.
+    """
+    program = compile_formula(
+        formula, format, variables, mode=mode, saturate=saturate, seed=seed, stored=True
     )
-
-
-def _assigned(formula: str, variable: str | None, program: Program) -> str:
-    """The variable that takes each result: the typed left side, if the formula uses it."""
     typed = left_side(formula)
     if typed in program.variables and variable not in (None, typed):
         raise InputError(f"The formula assigns to {quoted(typed)}, not to {quoted(variable)}.")
-    return variable or typed or "x"
+    variable = variable or typed or usual_variable(list(program.variables))
+    again = program.after(variable)
+    storing, slot = again[0], program.variables[variable]
+    is_random = storing.mode is Mode.STOCHASTIC
+    if is_random:  # constants are stored once, but every operation draws anew
+        again = [one for one in program.instructions if one is storing or not program.is_input(one)]
+    turns = range(1, checked_turns(times, "repeats", 1, len(again)) + 1)
+
+    machine = Machine(program)
+    result = machine.run(program.instructions)
+    values, true_values = [float(machine.results[storing.target])], [as_float(program.slots[slot])]
+    true_path, unstalled_path = _true_path(program, variable), _unknown_path()
+    stall = turning_point = None
+    for turn in paced(turns, progress):
+        if turn > 1 and not stall:
+            machine.slots[slot] = result.value
+            result = machine.run(again, turn - 1)
+        values.append(values[-1] if stall else float(result))
+        if not (turning_point or math.isfinite(values[-1])):
+            steps = trace(program.where(variable, machine.slots[slot]), machine, is_repeated=True)
+            turning_point = TurningPoint(turn, steps)
+        if not (stall or is_random) and result == machine.results[storing.target]:
+            stall, unstalled_path = turn, _path(program, variable, result.value, GOOD_BITS)
+            # From the stored value: how the start was rounded is no reason to stand still.
+            steps = trace(program.where(variable, result.value), is_repeated=True)
+            turning_point = turning_point or TurningPoint(turn, steps)
+        true, unstalled = next(true_path), next(unstalled_path)
+        true_values.append(as_float(true.value))
+    paths = tuple(values), tuple(true_values)
+    return Repeat(result, true, variable, *paths, stall, unstalled, turning_point)
+
+
+def _unknown_path() -> Iterator[Truth]:
+    return forever(Truth(None, is_exact=False))
 
 
 def _true_path(program: Program, variable: str) -> Iterator[Truth]:
@@ -172,10 +174,10 @@ def _true_path(program: Program, variable: str) -> Iterator[Truth]:
             start = true.value
         else:
             check = check or _path(program, variable, start, _CHECK_BITS)
-            if not _close(true, next(check)):
+            if not true.is_about(next(check), _AGREEING_BITS):
                 break
         yield true
-    yield from forever(Truth(None, is_exact=False))
+    yield from _unknown_path()
 
 
 def _path(program: Program, variable: str, start: Value, bits: int) -> Iterator[Truth]:
@@ -196,12 +198,3 @@ def _shortened(true: Truth, bits: int) -> Truth:
     if value is None or bit_size(value) <= _CHECK_BITS:
         return true
     return Truth(middle(around(value, bits), bits), is_exact=False)
-
-
-def _close(fine: Truth, coarse: Truth) -> bool:
-    a, b = fine.finite, coarse.finite
-    if a is None or b is None:
-        return a is b
-    # |a − b| ≤ |a| / _AGREEMENT, in integers, which spares the Fractions' common divisors.
-    left, right = a.numerator * b.denominator, b.numerator * a.denominator
-    return abs(left - right) * _AGREEMENT <= abs(left)

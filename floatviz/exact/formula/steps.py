@@ -1,5 +1,6 @@
 """One step of a formula, and what, if anything, went wrong in it."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
@@ -72,27 +73,33 @@ class Step:
         if self.operation.isalnum():
             name = {"round": self.result.format.name, "neg": "-"}.get(self.operation)
             return f"{name or self.operation}({', '.join(numbers)})"
-        left, right = (f"({number})" if number[0] == "-" else number for number in numbers)
+        left, right = (f"({x})" if x.startswith("-") else x for x in numbers)
         return f"{left} {self.operation.replace('*', '×').replace('-', '−')} {right}"
-
-    @cached_property
-    def is_known(self) -> bool:
-        """Whether `result.exact` is the exact result in full, rather than its first 128 bits."""
-        return not self.operands or OPERATIONS[self.operation].exact(*self.inputs) is not None
 
     @property
     def error(self) -> Fraction | None:
         """What this step's own rounding added, if that is finite and can be told."""
         error = self.result.error
-        if error is None or self.is_known:
+        if error is None or not self.operands:
             return error
-        # The error of tanh(100) lies beyond those bits.
+        if OPERATIONS[self.operation].exact(*self.inputs) is not None:
+            return error
+        # Only 128 bits of an irrational result are known, and tanh(100)'s error lies beyond them.
         return error if abs(error / Fraction(self.result.exact)) > 2 ** (16 - GOOD_BITS) else None
 
     @cached_property
     def drift(self) -> Fraction | None:
         """The relative error so far: this step's, and all that it inherited."""
         return self.true.relative_error(self.result.value)
+
+    @property
+    def good_bits(self) -> int | None:
+        """How many of the format's bits are still right, if there is a true value."""
+        if self.true.finite is None:
+            return None
+        if self.drift is None or self.drift > 1:
+            return 0
+        return math.floor(-math.log2(max(self.drift, self.result.format.epsilon / 2)))
 
     @cached_property
     def trouble(self) -> Trouble | None:
@@ -116,7 +123,7 @@ class Step:
 
     def __repr__(self) -> str:
         trouble = f"  ({self.trouble.kind})" if self.trouble else ""
-        return f"{self.number}. {self.text}: {self.calculation} → {self.result!r}{trouble}"
+        return f"{self.number}. {self.text}: {self.calculation} → {shown(self.result)}{trouble}"
 
 
 def _undefined(step: Step) -> Trouble | None:

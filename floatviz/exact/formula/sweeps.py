@@ -1,45 +1,57 @@
 """A formula's error as one variable runs over a range."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from markupsafe import Markup
+
 from floatviz.exact.errors import InputError
 from floatviz.exact.formats import FP64, Format
+from floatviz.exact.formula.curves import curves
+from floatviz.exact.formula.evaluation import Evaluation, trace
+from floatviz.exact.formula.machine import Machine, NoNaN
 from floatviz.exact.formula.pacing import Progress, checked_turns, paced
-from floatviz.exact.formula.program import Program, compile_formula, value_of
-from floatviz.exact.formula.run import NoNaN, Run
-from floatviz.exact.formula.trace import Evaluation, traced
+from floatviz.exact.formula.program import (
+    Instruction,
+    Program,
+    checked_variables,
+    compile_formula,
+    usual_variable,
+    value_of,
+    variables_of,
+)
 from floatviz.exact.formula.truth import Reference, Truth, as_float
 from floatviz.exact.formula.wording import share
 from floatviz.exact.modes import Mode
 from floatviz.exact.parsing import read_number
+from floatviz.exact.results import Result
 from floatviz.exact.values import OffScale, Value, is_finite
 from floatviz.exact.words import counted, listed
 
 _WHOLLY_WRONG = 0.5  # a result that is further off than this has not one good bit
 
 
-@dataclass(frozen=True, repr=False)
-class Sweep:
+@dataclass(frozen=True, repr=False, eq=False)
+class Sweep(Result):
+    program: Program
     variable: str
     is_logarithmic: bool
-    points: list[str]  # short decimals: `evaluate` gives the same bits for the same text
-    results: list[float]
-    errors: list[float]  # relative; inf where the result fails, NaN where there is no true value
+    points: tuple[str, ...]  # short decimals: `evaluate` gives the same bits for the same text
+    results: tuple[float, ...]
+    relative_errors: tuple[float, ...]  # inf where the result fails, NaN with no true value
     how_nearly: str  # what must be added to a claim that every result is the true value
-    program: Program
 
     @property
     def format(self) -> Format:
-        return self.program.instructions[-1].format
+        return self.program.last.format
 
     @cached_property
     def judged(self) -> list[int]:
         """The points that have a true value."""
-        return [i for i, error in enumerate(self.errors) if not math.isnan(error)]
+        return [i for i, error in enumerate(self.relative_errors) if not math.isnan(error)]
 
     @cached_property
     def failures(self) -> list[int]:
@@ -49,7 +61,7 @@ class Sweep:
     @cached_property
     def worst(self) -> int | None:
         """The first failure, or else the point with the largest error."""
-        return max(self.failures or self.judged, key=self.errors.__getitem__, default=None)
+        return max(self.failures or self.judged, key=self.relative_errors.__getitem__, default=None)
 
     @cached_property
     def at_worst(self) -> Evaluation | None:
@@ -57,7 +69,7 @@ class Sweep:
         if self.worst is None:
             return None
         try:
-            return traced(self.program.where(self.variable, read_number(self.points[self.worst])))
+            return trace(self.program.where(self.variable, read_number(self.points[self.worst])))
         except NoNaN:
             return None
 
@@ -66,7 +78,7 @@ class Sweep:
         """How the formula fares, in words that can follow its name and cover every point."""
         if not self.judged:
             return "has no true value to be judged by"
-        errors = [self.errors[i] for i in self.judged if math.isfinite(self.results[i])]
+        errors = [self.relative_errors[i] for i in self.judged if math.isfinite(self.results[i])]
         usable = [error for error in errors if error <= _WHOLLY_WRONG]
         of_all = f"of {len(self.points):,} points"
         clauses = []
@@ -89,57 +101,67 @@ class Sweep:
     def finding(self) -> str:
         span = f"For {self.variable} from {self.points[0]} to {self.points[-1]}"
         finding = f"{span}, the formula in {self.program.format} {self.verdict}."
-        if self.worst is None or not self.errors[self.worst]:
+        if self.worst is None or not self.relative_errors[self.worst]:
             return finding
         finding += f" It is worst at {self.variable} = {self.points[self.worst]}"
         if self.at_worst and self.at_worst.cause and not self.at_worst.is_ordinary:
             return f"{finding}, because of {self.at_worst.cause}."
         return f"{finding}."
 
-    def __repr__(self) -> str:
-        return self.finding
+    def _figure(self) -> Markup | None:
+        first, last = (f"{self.variable} = {self.points[end]}" for end in (0, -1))
+        return curves({"relative error": self.relative_errors}, first, last)
 
 
 def sweep(
     formula: str,
     format: object,
-    variable: str,
+    variables: Mapping[str, Any] | None = None,
+    *,
     low: Any,
     high: Any,
     points: int = 2_000,
-    variables: Mapping[str, Any] | None = None,
+    variable: str | None = None,
     mode: Mode | str = Mode.NEAREST_EVEN,
-    seed: int = 0,
     saturate: bool = False,
+    seed: int = 0,
     progress: Progress | None = None,
 ) -> Sweep:
-    """Evaluate from `low` to `high`: in equal ratios if one is 100 times the other, else evenly."""
-    program = compile_formula(
-        formula, format, {**(variables or {}), variable: 1}, mode, seed, saturate
-    )
+    """Evaluate `formula` at so many `points`, as `variable` runs from `low` to `high`.
+
+    The variable is x, or else the formula's first. `progress` is told the share that is done.
+    The other arguments are `evaluate`'s. Returns a Sweep, with the `results` and their
+    `relative_errors`. Raises InputError for bad input, or for too much work.
+    """
+    variables = checked_variables(variables)
+    variable = str(variable or usual_variable(variables_of(formula, variables)))
+    variables = {**variables, variable: 1}  # until the first point replaces it
+    program = compile_formula(formula, format, variables, mode=mode, saturate=saturate, seed=seed)
     again = program.after(variable)
     count = checked_turns(points, "points", 2, len(again))
     texts, is_logarithmic = _spread(_end("from", low), _end("to", high), count)
-    run, reference = Run(program), Reference(program, variable)
-    slot, todo = program.variables[variable], program.instructions
+    machine, reference = Machine(program), Reference(program, variable)
+    todo: Sequence[Instruction] = program.instructions
     results, errors, how_nearly = [], [], ""
-    for turn in paced(count, progress):
-        run.slots[slot] = x = read_number(texts[turn])
+    for text in paced(texts, progress):
+        machine.slots[program.variables[variable]] = x = read_number(text)
         try:
-            run.walk(todo)
-            result, todo = run.slots[program.instructions[-1].target], again
+            result, todo = machine.run(todo).value, again
         except NoNaN:
             result = math.nan
-        results.append(as_float(result))
         true = reference.at(x)
+        results.append(as_float(result))
         errors.append(_error(result, true))
         if errors[-1] == 0:
             how_nearly = how_nearly or true.how_nearly
-    return Sweep(variable, is_logarithmic, texts, results, errors, how_nearly, program)
+    return Sweep(
+        program, variable, is_logarithmic, texts, tuple(results), tuple(errors), how_nearly
+    )
 
 
 def _error(result: Value, true: Truth) -> float:
-    if isinstance(true.value, OffScale):  # a finite result is nothing beside it, or it beside that
+    if isinstance(true.value, OffScale):
+        # A result is 100% off if it is as nothing beside the true value, and else without bound.
         is_dwarfed = not result or (is_finite(result) and abs(true.value) > 1)
         return 1.0 if is_dwarfed else math.inf
     if true.finite is None:
@@ -157,7 +179,8 @@ def _end(name: str, number: Any) -> float:
     return float(value)
 
 
-def _spread(low: float, high: float, count: int) -> tuple[list[str], bool]:
+def _spread(low: float, high: float, count: int) -> tuple[tuple[str, ...], bool]:
+    """Points in equal ratios if one end is 100 times the other, and else evenly spaced."""
     if not low < high:
         raise InputError("A sweep must start below its end.")
     shares = [turn / (count - 1) for turn in range(1, count - 1)]
@@ -171,4 +194,4 @@ def _spread(low: float, high: float, count: int) -> tuple[list[str], bool]:
     digits = min(17, 2 + math.ceil(math.log10(count * max(1, large / (high - low)))))
     texts = [repr(low), *(repr(float(f"{x:.{digits}g}")) for x in inner), repr(high)]
     tidy = [text.removesuffix(".0").replace("e+", "e").replace("e-0", "e-") for text in texts]
-    return tidy, is_logarithmic
+    return tuple(tidy), is_logarithmic

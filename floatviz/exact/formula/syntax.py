@@ -107,8 +107,8 @@ def _place(first: re.Match[str], last: re.Match[str] | None = None) -> Place:
 
 
 def _check_tokens(tokens: list[re.Match[str]]) -> None:
-    """The slips that deserve a better message than “invalid syntax”, and the limits."""
-    if sum(token[0] not in "()," for token in tokens) > MAX_TERMS:
+    """Refuse what passes a limit, and slips that deserve a better message than Python's."""
+    if len([token for token in tokens if token[0] not in "(),"]) > MAX_TERMS:
         raise InputError(f"A formula can have up to {MAX_TERMS} numbers, names and operators.")
     opened: list[re.Match[str]] = []
     for before, token in zip([None, *tokens], tokens, strict=False):
@@ -132,7 +132,7 @@ def _check_tokens(tokens: list[re.Match[str]]) -> None:
 
 
 def _node(tree: ast.expr, tokens: list[re.Match[str]]) -> Node:
-    """The whitelist: any other kind of tree is refused."""
+    """Python's tree as ours. Any kind of node that is not listed here is refused."""
     first = tokens[tree.col_offset // _CELL]
     place = _place(first, tokens[((tree.end_col_offset or 0) - 1) // _CELL])
     match tree:

@@ -14,7 +14,7 @@ from mpmath import libmp as mp
 from floatviz.exact.formula import bounds
 from floatviz.exact.formula.bounds import GOOD_BITS, PRECISIONS, Bounds, Undecided
 from floatviz.exact.formula.operations import MAX_EXACT_BITS, OPERATIONS, Operation, bit_size
-from floatviz.exact.formula.program import Instruction, Program, walk
+from floatviz.exact.formula.program import Instruction, Program
 from floatviz.exact.parsing import CONSTANTS
 from floatviz.exact.printing import about, brief, power
 from floatviz.exact.values import OffScale, Value, is_finite, is_nan
@@ -50,6 +50,15 @@ class Truth(NamedTuple):
         scale = true.numerator * bottom
         return Fraction(abs(top * true.denominator - scale), abs(scale) or 1)
 
+    def is_about(self, other: "Truth", bits: int = 100) -> bool:
+        """Whether both are finite and agree to so many bits, or neither is finite."""
+        a, b = self.finite, other.finite
+        if a is None or b is None:
+            return a is b
+        # In integers, which spares the search for the Fractions' common divisors.
+        left, right = a.numerator * b.denominator, b.numerator * a.denominator
+        return abs(left - right) << bits <= abs(left)
+
     @property
     def roughly(self) -> str:
         return self._replace(is_exact=False).text(6)
@@ -77,7 +86,7 @@ class Reference:
         return self._settled([instruction.target for instruction in self._program.instructions])
 
     def at(self, value: Value) -> Truth:
-        return self._settled([self._program.instructions[-1].target], value)[0]
+        return self._settled([self._program.last.target], value)[0]
 
     def _settled(self, targets: Sequence[int], value: Value | None = None) -> list[Truth]:
         for bits in PRECISIONS:
@@ -88,17 +97,20 @@ class Reference:
         return truths
 
     def _walked(self, bits: int, value: Value | None) -> list[Real]:
-        def apply(instruction: Instruction, operands: list[Real]) -> Real:
-            return true_result(instruction.operation, operands, bits)
-
         if bits not in self._slots:
             self._slots[bits] = [true_input(number, bits) for number in self._program.slots]
-            walk(self._program.instructions, self._slots[bits], apply)
+            _walk(self._program.instructions, self._slots[bits], bits)
         slots = self._slots[bits]
         if self._slot is not None:
             slots[self._slot] = true_input(value, bits)
-            walk(self._again, slots, apply)
+            _walk(self._again, slots, bits)
         return slots
+
+
+def _walk(instructions: Sequence[Instruction], slots: list[Real], bits: int) -> None:
+    for instruction in instructions:
+        operands = [slots[slot] for slot in instruction.operands]
+        slots[instruction.target] = true_result(instruction.operation, operands, bits)
 
 
 def true_input(number: Value | None, bits: int) -> Real:

@@ -1,6 +1,6 @@
 """Famous failures, as links into the page."""
 
-from floatviz.ui.formula import cuda
+from floatviz.studies.formula import cuda
 
 PRESETS = {
     "0.1 + 0.2": {"f": "0.1 + 0.2", "step": "3"},

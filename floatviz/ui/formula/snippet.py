@@ -5,15 +5,14 @@ from collections.abc import Callable
 from floatviz.exact.formats import FP32, FP64
 from floatviz.exact.formula.repeats import Repeat
 from floatviz.exact.formula.steps import Step
-from floatviz.exact.formula.sweeps import Sweep
 from floatviz.exact.modes import Mode
 from floatviz.exact.rounding import round_number
-from floatviz.ui.formula.asked import Asked, evaluated
+from floatviz.studies.formula.asked import Asked
+from floatviz.ui.formula.shared import evaluated
 from floatviz.ui.snippets import NUMPY_DTYPES, literal, with_imports
 
 Maker = Callable[[], str]
 
-_IMPORT = "from floatviz.exact.formula import"
 _ALWAYS_ALIKE = ("round", "neg", "abs", "+", "-", "*", "/", "sqrt")  # IEEE 754 fixes their bits
 _WIDE_CALLS = {"^": "np.power({}, {})", "fma": "{} * {} + {}"}
 
@@ -27,8 +26,8 @@ def for_steps(asked: Asked) -> str:
     return with_imports("\n".join([*lines, f"print(float(s{len(steps)})){printed}"]))
 
 
-def for_repeat(asked: Asked, variable: str, repeated: Repeat) -> str:
-    steps, times = evaluated(asked).steps, len(repeated.values) - 1
+def for_repeat(asked: Asked, repeated: Repeat) -> str:
+    steps, times, variable = evaluated(asked).steps, len(repeated.values) - 1, repeated.variable
     printed = f"  # {float(repeated)!r}"
     plain = all(
         _suits_numpy(step)
@@ -38,7 +37,7 @@ def for_repeat(asked: Asked, variable: str, repeated: Repeat) -> str:
     )
     if not plain:
         arguments = _arguments(asked, times=times, variable=variable)
-        return f"{_IMPORT} repeat\n\nprint(float(repeat({arguments}))){printed}"
+        return with_imports(f"print(float(fv.repeat({arguments}))){printed}")
     x = next(
         f"s{step.number}"
         for step in steps
@@ -51,13 +50,12 @@ def for_repeat(asked: Asked, variable: str, repeated: Repeat) -> str:
     return with_imports("\n".join(lines))
 
 
-def for_sweep(asked: Asked, variable: str, swept: Sweep) -> str:
-    span = {"low": swept.points[0], "high": swept.points[-1], "points": len(swept.points)}
-    return f"{_IMPORT} sweep\n\nprint(sweep({_arguments(asked, variable=variable, **span)}))"
+def for_sweep(asked: Asked, **options: object) -> str:
+    return with_imports(f"print(fv.sweep({_arguments(asked, **options)}))")
 
 
 def _arguments(asked: Asked, **more: object) -> str:
-    """`repr` keeps a visitor's text inside its quotes."""
+    """Those that differ from the defaults. `repr` keeps a visitor's text inside its quotes."""
     defaults = Asked._field_defaults
     arguments = asked.arguments | {"format": asked.format.name} | more
     given = [f"{k}={v!r}" for k, v in arguments.items() if k not in defaults or v != defaults[k]]

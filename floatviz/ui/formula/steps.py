@@ -1,6 +1,5 @@
 """A formula's steps as a table, any addition or multiplication of which opens."""
 
-import math
 from collections.abc import Sequence
 from typing import cast
 
@@ -9,13 +8,14 @@ from markupsafe import Markup
 from floatviz.exact.by_hand import Sign, work_by_hand
 from floatviz.exact.errors import InputError
 from floatviz.exact.formats import Format
+from floatviz.exact.formula.evaluation import Evaluation
 from floatviz.exact.formula.steps import Step
 from floatviz.exact.formula.syntax import Place
-from floatviz.exact.formula.trace import Evaluation
 from floatviz.exact.formula.wording import digits_for, share, shown
 from floatviz.exact.printing import about, brief
+from floatviz.studies.formula.asked import Asked
 from floatviz.ui import address, by_hand, controls, layout, markup
-from floatviz.ui.formula.asked import Asked, evaluated
+from floatviz.ui.formula.shared import evaluated
 from floatviz.ui.markup import tag
 
 _HEAD = (
@@ -78,21 +78,16 @@ def pointed(place: Place) -> Markup:
 
 
 def meter(step: Step) -> Markup:
-    """How many of the format's bits are still right."""
-    precision, drift = step.result.format.precision, step.drift
-    if step.true.finite is None:
+    good, precision = step.good_bits, step.result.format.precision
+    if good is None:
         return markup.join("–")
-    error = 1.0 if drift is None or drift > 1 else max(float(drift), 2.0**-precision)
-    good = math.floor(-math.log2(error))
     return markup.join(markup.meter(good / precision), tag("small", f"{good} of {precision}"))
 
 
 def badge(step: Step, evaluation: Evaluation) -> Markup | None:
-    if not step.trouble:
-        return None
-    if step in evaluation.blame.harmless:
-        return tag("span.formula-badge.harmless", f"harmless {step.trouble.kind}")
-    return tag("span.formula-badge", step.trouble.kind)
+    is_harmless = step in evaluation.blame.harmless
+    element = "span.formula-badge.harmless" if is_harmless else "span.formula-badge"
+    return tag(element, evaluation.label(step)) if step.trouble else None
 
 
 def _opened(steps: Sequence[Step]) -> Step | None:
@@ -112,7 +107,9 @@ def _cells(step: Step, evaluation: Evaluation, format: Format, is_open: bool) ->
         href = here.changed(step=None if is_open else step.number)
         opener = tag("a", "close" if is_open else "by hand", href=href, data_link="stay")
     text = step.text if len(step.text) <= 32 else f"{step.text[:15]}…{step.text[-15:]}"
-    error = "–" if step.error is None else "+" * (step.error > 0) + about(step.error)
+    error = "–"
+    if step.error is not None:
+        error = f"+{about(step.error)}" if step.error > 0 else about(step.error)
     return [
         tag("span.muted", step.number),
         [

@@ -1,81 +1,58 @@
 """The error across a range of one variable."""
 
 import math
+from collections.abc import Sequence
 
 from floatviz.exact.formula import sweep
 from floatviz.exact.formula.pacing import MAX_TURNS
-from floatviz.exact.formula.program import value_of
 from floatviz.exact.formula.sweeps import Sweep
-from floatviz.exact.printing import about
-from floatviz.server.cache import cached
+from floatviz.exact.modes import Mode
+from floatviz.studies.formula.asked import Asked
+from floatviz.studies.formula.overlay import Overlay
 from floatviz.ui import charts, controls, layout, palette
-from floatviz.ui.formula import runs, snippet
-from floatviz.ui.formula.asked import Asked
+from floatviz.ui.formula import lines, snippet
 
 _FLOOR = 100  # a logarithmic axis has no place for an error of 0
 
 
 def show(asked: Asked) -> snippet.Maker:
     with controls.row():
-        variable = runs.variable(asked, "Sweep")
-        start, end = _range_around(dict(asked.variables).get(variable, "1"), variable)
+        variable = lines.variable(asked, "Sweep")
+        start, end = asked.range_around(variable)
         low = controls.text("from", "From", start, width=120)
         high = controls.text("to", "To", end, width=120)
         points = controls.integer("points", "Points", 1_000, 2, MAX_TURNS)
-        lines = runs.lines(asked)
-    sweeps = runs.each(lines, lambda line: _swept(line, variable, low, high, points))
-    first = sweeps[asked]
-    beside = [
-        f"{runs.name(line, asked)} {swept.verdict}"
-        for line, swept in sweeps.items()
-        if line != asked
-    ]
-    layout.finding(first.finding, beside and f" Beside it, {'; '.join(beside)}.", source="exact")
-    _chart(list(sweeps), list(sweeps.values()))
+        others = lines.others(asked)
+    options = {"variable": variable, "low": low, "high": high, "points": points}
+    sweeps = lines.lead(sweep, "Sweeping", asked, others, **options)
+    _chart(sweeps)
     layout.note(f"Errors below 1/{_FLOOR} of a format's epsilon are drawn at that height.")
-    runs.detail("at the worst point", first.at_worst, asked)
-    return lambda: snippet.for_sweep(asked, variable, first)
+    if sweeps.first.at_worst:
+        lines.detail("at the worst point", sweeps.first.at_worst, asked)
+    return lambda: snippet.for_sweep(asked, **options)
 
 
-@cached
-def _swept(asked: Asked, variable: str, low: str, high: str, points: int) -> Sweep:
-    with runs.progress_bar("Sweeping") as progress:
-        return sweep(
-            **asked.arguments,
-            variable=variable,
-            low=low,
-            high=high,
-            points=points,
-            progress=progress,
-        )
-
-
-def _range_around(typed: str, variable: str) -> list[str]:
-    value = value_of(variable, typed)
-    if not (1e-300 < value < 1e300 or -1e300 < value < -1e-300):
-        return ["-1", "1"]
-    return [about(end) for end in sorted((value / 1000, value * 100))]
-
-
-def _chart(lines: list[Asked], sweeps: list[Sweep]) -> None:
-    first = sweeps[0]
-    mirrored = first.is_logarithmic and first.points[0].startswith("-")
-    top = max([1.0, *(e for swept in sweeps for e in swept.errors if e < math.inf)])
+def _chart(sweeps: Overlay[Sweep]) -> None:
+    asked, first = sweeps.asked, sweeps.first
+    mirrored = first.is_logarithmic and float(first.points[0]) < 0
+    errors = [error for swept in sweeps.lines.values() for error in swept.relative_errors]
+    top = max(error for error in [1.0, *errors] if error < math.inf)
     traces = []
-    for line, swept in zip(lines, sweeps, strict=True):
+    for line, swept in sweeps.lines.items():
         floor = float(swept.format.epsilon) / _FLOOR
-        drawn = _worst_of_each_stretch(swept.errors)
+        drawn = _worst_of_each_stretch(swept.relative_errors)
         x = [float(swept.points[i]) * (-1 if mirrored else 1) for i in drawn]
-        y = [max(swept.errors[i], floor) for i in drawn]
-        style = {"width": 1.2} | ({"dash": "solid"} if line is lines[0] else {})
-        traces.append(runs.trace(line, lines[0], x, y, **style))
+        y = [max(swept.relative_errors[i], floor) for i in drawn]
+        style = {"width": 1.2} | ({"dash": "solid"} if line == asked else {})
+        traces.append(lines.trace(sweeps, line, x, y, **style))
         if failed := [at for at, error in zip(x, y, strict=True) if error == math.inf]:
-            symbol = palette.style(line.format).symbol if line.formula == lines[0].formula else "x"
+            symbol = palette.style(line.format).symbol if line.formula == asked.formula else "x"
             marker = {"color": palette.TROUBLE, "symbol": symbol}
-            label = f"{runs.name(line, lines[0])}: off the scale"
+            label = f"{sweeps.name(line)}: off the scale"
             crosses = {"mode": "markers", "name": label, "marker": marker}
             traces.append({"type": "scatter", "x": failed, "y": [2 * top] * len(failed), **crosses})
-    one_rounding = float(first.format.epsilon) / (2 if "nearest" in lines[0].mode else 1)
+    is_nearest = asked.mode in (Mode.NEAREST_EVEN, Mode.NEAREST_AWAY)
+    one_rounding = float(first.format.epsilon) / (2 if is_nearest else 1)
     traces.append(
         {
             "type": "scatter",
@@ -86,7 +63,7 @@ def _chart(lines: list[Asked], sweeps: list[Sweep]) -> None:
             "line": {"color": palette.REFERENCE, "dash": "dot"},
         }
     )
-    title = charts.label("−" * mirrored + first.variable)
+    title = charts.label(f"−{first.variable}" if mirrored else first.variable)
     charts.show(
         traces,
         "The relative error at each point of the range",
@@ -96,11 +73,9 @@ def _chart(lines: list[Asked], sweeps: list[Sweep]) -> None:
     )
 
 
-def _worst_of_each_stretch(errors: list[float]) -> list[int]:
-    """Thinned for drawing, with no spike lost."""
-    stride = -(-len(errors) // runs.DRAWN_POINTS)
-    if stride == 1:
-        return list(range(len(errors)))
+def _worst_of_each_stretch(errors: Sequence[float]) -> list[int]:
+    """The points to draw: the worst in each stretch, so that no spike is lost."""
+    stride = math.ceil(len(errors) / lines.DRAWN_POINTS)
     known = [-1 if math.isnan(error) else error for error in errors]
     places = range(len(errors))
     return [max(places[i : i + stride], key=known.__getitem__) for i in places[::stride]]

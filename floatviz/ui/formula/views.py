@@ -3,9 +3,9 @@
 from floatviz.exact.formula.program import NoValue
 from floatviz.exact.formula.syntax import FormulaError
 from floatviz.exact.words import listed
+from floatviz.studies.formula.asked import Asked
 from floatviz.ui import address, layout, markup
 from floatviz.ui.formula import comparison, repeating, snippet, steps, sweeping
-from floatviz.ui.formula.asked import Asked
 from floatviz.ui.markup import tag
 
 VIEWS = {"steps": "Steps", "compare": "Compare", "sweep": "Sweep", "repeat": "Repeat"}

@@ -1,18 +1,14 @@
-"""What a visitor asks of the Formula page."""
+"""A formula with all that it takes to work it out."""
 
 import re
-from contextlib import AbstractContextManager, nullcontext
 from typing import Any, NamedTuple
 
 from floatviz.exact.errors import InputError, quoted
 from floatviz.exact.formats import Format
-from floatviz.exact.formula import evaluate
-from floatviz.exact.formula.program import NAMED_NUMBERS
-from floatviz.exact.formula.syntax import MAX_LENGTH, parse
-from floatviz.exact.formula.trace import Evaluation
+from floatviz.exact.formula.program import value_of, variables_of
+from floatviz.exact.formula.syntax import MAX_LENGTH
 from floatviz.exact.modes import Mode
-from floatviz.server.cache import cached
-from floatviz.ui import address, controls
+from floatviz.exact.printing import about
 
 MAX_VARIABLES_LENGTH = 2 * MAX_LENGTH
 
@@ -22,10 +18,10 @@ _ASSIGNMENT = re.compile(r"(?<!\w)([^\W\d]\w*)\s*[=:]")
 class Asked(NamedTuple):
     formula: str
     format: Format
-    variables: tuple[tuple[str, str], ...]
+    variables: tuple[tuple[str, str], ...] = ()  # each name, with its value as typed
     mode: Mode = Mode.NEAREST_EVEN
-    seed: int = 0
     saturate: bool = False
+    seed: int = 0
 
     @property
     def arguments(self) -> dict[str, Any]:
@@ -34,9 +30,7 @@ class Asked(NamedTuple):
 
     @property
     def names(self) -> list[str]:
-        """The variables that the formula uses, with or without a value."""
-        given = dict(self.variables)
-        return [n for n in parse(self.formula).names if n in given or n not in NAMED_NUMBERS]
+        return variables_of(self.formula, dict(self.variables))
 
     def where(self, values: dict[str, str]) -> "Asked":
         return self._replace(variables=tuple((dict(self.variables) | values).items()))
@@ -45,10 +39,12 @@ class Asked(NamedTuple):
     def typed_variables(self) -> str:
         return ", ".join(f"{name} = {value}" for name, value in self.variables)
 
-
-@cached
-def evaluated(asked: Asked) -> Evaluation:
-    return evaluate(**asked.arguments)
+    def range_around(self, variable: str) -> list[str]:
+        """The two ends of a sweep that takes in the variable's value."""
+        value = value_of(variable, dict(self.variables).get(variable, "1"))
+        if not (1e-300 < value < 1e300 or -1e300 < value < -1e-300):
+            return ["-1", "1"]
+        return [about(end) for end in sorted((value / 1000, value * 100))]
 
 
 def read_variables(text: str) -> dict[str, str]:
@@ -62,16 +58,3 @@ def read_variables(text: str) -> dict[str, str]:
     if twice := next((name for name in names if names.count(name) > 1), None):
         raise InputError(f"{quoted(twice)} is given two values.")
     return dict(zip(names, values, strict=True))
-
-
-def menu_until_used(label: str, *names: str, is_used: bool = False) -> AbstractContextManager[Any]:
-    """Controls that fold away, but come out once they act on the result."""
-    values = address.current().values
-    if is_used or any(values.get(name) for name in names):
-        return nullcontext()
-    return controls.more(label)
-
-
-def second_formula(asked: Asked) -> Asked | None:
-    typed = controls.text("g", "Second formula", "", placeholder="a stable form")
-    return asked._replace(formula=typed) if typed.strip() else None

@@ -7,40 +7,56 @@ from functools import cached_property
 from typing import Any
 
 from floatviz.exact.errors import quoted
+from floatviz.exact.formats import Format
 from floatviz.exact.formula.blame import Blame, find_blame
+from floatviz.exact.formula.machine import Machine
 from floatviz.exact.formula.program import Program, compile_formula
-from floatviz.exact.formula.run import Run
 from floatviz.exact.formula.steps import Step
 from floatviz.exact.formula.truth import Reference, Truth
 from floatviz.exact.formula.wording import against, shown
 from floatviz.exact.modes import Mode
+from floatviz.exact.results import EqualByBits, Result, Table
 from floatviz.exact.rounding import Rounded, round_value
 from floatviz.exact.words import counted, listed
 
 _MOST_LISTED_STEPS = 4
 
 
-@dataclass(frozen=True, repr=False)
-class Evaluation:
-    steps: tuple[Step, ...]
-    is_repeated: bool = False  # then even an error within one rounding can add up
+class Outcome(EqualByBits, Result):
+    """A formula's stored result, beside its true value."""
 
-    @property
-    def result(self) -> Rounded:
-        return self.steps[-1].result
+    result: Rounded
+    true: Truth
 
     @property
     def code(self) -> int:
         return self.result.code
 
     @property
-    def true(self) -> Truth:
-        return self.steps[-1].true
+    def error(self) -> Fraction | None:
+        """The result less the true value, if both are finite."""
+        if self.true.finite is None or not self.result.is_finite:
+            return None
+        return Fraction(self.result.value) - self.true.finite
 
     @property
-    def error(self) -> Fraction | None:
-        """The distance from the true value, as a share of it."""
-        return self.steps[-1].drift
+    def relative_error(self) -> Fraction | None:
+        """The size of the error as a share of the true value, where that has a meaning."""
+        return self.true.relative_error(self.result.value)
+
+    def _format_and_code(self) -> tuple[Format, int]:
+        return self.result.format, self.code
+
+    def __float__(self) -> float:
+        return float(self.result)
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Evaluation(Outcome):
+    result: Rounded
+    true: Truth
+    steps: tuple[Step, ...]
+    is_repeated: bool = False  # then even an error within one rounding can add up
 
     @property
     def is_best(self) -> bool:
@@ -53,8 +69,8 @@ class Evaluation:
     @property
     def is_ordinary(self) -> bool:
         """Whether the result is the best, and no further off than one rounding usually is."""
-        drift = self.steps[-1].drift
-        return drift is not None and drift <= self.result.format.epsilon / 2 and self.is_best
+        error = self.relative_error
+        return error is not None and error <= self.result.format.epsilon / 2 and self.is_best
 
     @cached_property
     def blame(self) -> Blame:
@@ -120,11 +136,19 @@ class Evaluation:
             return f" Harm is also done in {_numbered(others)}."
         return f" The error comes from {_numbered(others)}."
 
-    def __float__(self) -> float:
-        return float(self.result)
+    def label(self, step: Step) -> str | None:
+        """The kind of a step's trouble, which says so if it is harmless."""
+        if not step.trouble:
+            return None
+        return f"harmless {step.trouble.kind}" if step in self.blame.harmless else step.trouble.kind
 
-    def __repr__(self) -> str:
-        return "\n".join([*map(repr, self.steps), self.finding])
+    def _figure(self) -> Table:
+        head = ["Step", "Part of the formula", "Calculation", "Result", "True value", "Trouble"]
+        rows = [
+            [s.number, s.text, s.calculation, shown(s.result), s.true.text(), self.label(s)]
+            for s in self.steps
+        ]
+        return Table(head, rows, [step.number - 1 for step in self.blame.troubles[:1]])
 
 
 def _told(step: Step) -> str:
@@ -144,30 +168,35 @@ def evaluate(
     formula: str,
     format: object,
     variables: Mapping[str, Any] | None = None,
+    *,
     mode: Mode | str = Mode.NEAREST_EVEN,
-    seed: int = 0,
     saturate: bool = False,
+    seed: int = 0,
 ) -> Evaluation:
-    """Work out `formula`, rounding each literal, variable and operation once."""
-    program = compile_formula(formula, format, variables, mode, seed, saturate)
-    return traced(program)
+    """Work out `formula` in `format`, rounding each literal, variable and operation once.
+
+    `variables` gives each name a number, as `round_number` takes one. Returns an Evaluation,
+    with the `result`, the `true` value, the `steps` and the `first_trouble` that matters.
+    Raises InputError for a mistake in the formula, or a NaN in a format that has none.
+    """
+    program = compile_formula(formula, format, variables, mode=mode, saturate=saturate, seed=seed)
+    return trace(program)
 
 
-def traced(program: Program) -> Evaluation:
-    run = Run(program)
-    run.walk(program.instructions)
-    return Evaluation(steps_of(program, run.results))
-
-
-def steps_of(program: Program, results: Mapping[int, Rounded]) -> tuple[Step, ...]:
-    """Each instruction's rounded result, beside its true value."""
+def trace(
+    program: Program, machine: Machine | None = None, *, is_repeated: bool = False
+) -> Evaluation:
+    """Run a program and keep every step, or take the steps from a `machine` that has run it."""
+    if machine is None:
+        machine = Machine(program)
+        machine.run(program.instructions)
     steps: dict[int, Step] = {}  # by slot
     truths = Reference(program).of_each_step()
     for instruction, true in zip(program.instructions, truths, strict=True):
-        number, result = len(steps) + 1, results[instruction.target]
+        number, result = len(steps) + 1, machine.results[instruction.target]
         operands = tuple(steps[slot] for slot in instruction.operands if slot in steps)
         lineage = frozenset([number]).union(*(operand.lineage for operand in operands))
         steps[instruction.target] = Step(
             number, instruction.place, instruction.operation, operands, result, true, lineage
         )
-    return tuple(steps.values())
+    return Evaluation(result, true, tuple(steps.values()), is_repeated)

@@ -1,0 +1,1 @@
+"""Questions about a formula: in several formats, beside a second one, and in CUDA."""

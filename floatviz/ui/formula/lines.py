@@ -1,0 +1,83 @@
+"""What the Sweep and Repeat views share: their variable, their lines, and a progress bar."""
+
+import math
+from collections.abc import Callable, Iterable
+from contextlib import nullcontext
+from typing import Any
+
+import streamlit as st
+
+from floatviz.exact.formula.evaluation import Evaluation
+from floatviz.exact.formula.program import usual_variable
+from floatviz.server.cache import cached
+from floatviz.studies.formula.asked import Asked
+from floatviz.studies.formula.overlay import Line, Overlay, overlay
+from floatviz.ui import address, charts, controls, layout, markup, palette
+from floatviz.ui.formula import steps
+from floatviz.ui.formula.shared import second_formula
+
+DRAWN_POINTS = 2_000
+
+
+def variable(asked: Asked, label: str) -> str:
+    return controls.choice("var", label, usual_variable(asked.names), asked.names, width=100)
+
+
+def others(asked: Asked) -> list[Asked]:
+    """The second formula, and the first one in other formats."""
+    has_second = bool(address.current().values.get("g"))
+    with nullcontext() if has_second else controls.more("Beside it"):
+        second = second_formula()
+        formats = controls.formats("also", "Other formats", default=(), width=240)
+    lines = [asked._replace(formula=second)] if second else []
+    lines += [asked._replace(format=format) for format in formats]
+    return [line for line in lines if line != asked]
+
+
+def lead(
+    work: Callable[..., Line], doing: str, asked: Asked, others: list[Asked], **options: Any
+) -> Overlay[Line]:
+    """Run `sweep` or `repeat` for each line, and show the finding."""
+    lines = overlay(asked, others, lambda line: _with_progress(work, doing, line, **options))
+    for line, reason in lines.left_out.items():
+        layout.problem(f"The chart leaves out {lines.name(line)}. {reason}")
+    layout.finding(lines.finding, source="exact")
+    return lines
+
+
+@cached
+def _with_progress(work: Callable[..., Line], doing: str, asked: Asked, **options: Any) -> Line:
+    """A bar appears if the work is slow. Each report is also a chance for a click to stop it."""
+    place = st.empty()
+    try:
+        return work(
+            **asked.arguments,
+            **options,
+            progress=lambda done: markup.show(markup.progress(doing, done), into=place),
+        )
+    finally:
+        place.empty()
+
+
+def detail(where: str, evaluation: Evaluation, asked: Asked) -> None:
+    """One point's steps, on request. They open here, so that no typed value is replaced."""
+    is_open = controls.is_on("detail")
+    href = address.current().changed(detail=None if is_open else 1, step=None)
+    label = f"{'Hide' if is_open else 'See'} the steps {where}"
+    layout.note(markup.tag("a", label, href=href, data_link="stay"))
+    if is_open:
+        steps.draw(evaluation, asked.format)
+
+
+def trace(
+    lines: Overlay[Line], line: Asked, x: Any, y: Iterable[float], **style: Any
+) -> charts.Trace:
+    drawn = charts.line(x, plottable(y), line.format, name=lines.name(line), showlegend=True)
+    if line.formula != lines.asked.formula:
+        drawn["line"] |= {"color": palette.ACCENT, "dash": "longdashdot"}
+    drawn["line"] |= style
+    return drawn
+
+
+def plottable(values: Iterable[float]) -> list[float | None]:
+    return [value if math.isfinite(value) else None for value in values]
