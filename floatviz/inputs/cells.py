@@ -59,6 +59,7 @@ _ONE_NUMBER = re.compile(
     r"[-+−]?(?:\d+|[1-9]\d{0,2}(?:[., ]\d{3})+)(?:[.,]\d+)?(?:[eE][-+]?\d+)?%?"
 )
 _COULD_BE_THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}")
+_GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}(?:'\d{3})+(?:\.\d*)?")
 _QUOTED = re.compile(r'"[^"]*"')
 
 
@@ -227,14 +228,15 @@ def _read_unusual(cells: list[str], decimal: str) -> tuple[Floats, Grid]:
         if not _NUMERAL.fullmatch(cell):
             other = _OTHER.fullmatch(cell)
             kinds[place] = Kind[str(other.lastgroup)] if other else Kind.WORD
-            continue
-        if (numerals := numerals + 1) > MAX_UNUSUAL_CELLS:
+        elif _GROUPED.fullmatch(cell := _respelled(cell, decimal)):
+            values[place] = float(cell.replace("'", ""))
+        elif (numerals := numerals + 1) > MAX_UNUSUAL_CELLS:
             raise InputError(f"Over {MAX_UNUSUAL_CELLS:,} of these cells are not plain decimals.")
-        if PATTERN.fullmatch(cell):
+        elif PATTERN.fullmatch(cell):
             kinds[place] = Kind.HEX
-            continue
-        try:
-            values[place] = float(round_number(read_exactly(_respelled(cell, decimal)), FP64))
-        except InputError:
-            kinds[place] = Kind.ALMOST_NUMBER
+        else:
+            try:
+                values[place] = float(round_number(read_exactly(cell), FP64))
+            except InputError:
+                kinds[place] = Kind.ALMOST_NUMBER
     return values, kinds

@@ -22,7 +22,7 @@ MAX_DIMENSIONS = 16
 # What a printout or a line of code puts around its numbers.
 _WRAPPING = re.compile(
     r"""^\s{0,80}(?:>>>|Out\[\d+\]:|Parameter\ containing:|[a-z_][\w.]{0,80}\s?=)
-      | [,\s]\s{0,200}dtype\s?=\s?[\w.'"]+
+      | \bdtype\s?=\s?[\w.'"]+
       | ,\s{0,200}[a-z_]{1,20}\s?=\s?(?:\([\d,\ ]{0,200}\)|<[^>]{0,200}>|[\w.:'"]+)  # device=…
       | \b(?:[a-z]{1,9}\.){0,2}(?:tensor|(?:as|nd)?array|matrix|b?float\d*|u?int\d+|c)(?=\()""",
     re.VERBOSE | re.IGNORECASE,

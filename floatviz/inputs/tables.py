@@ -74,7 +74,8 @@ def _taken(cells: Cells, rows: Mask, columns: Mask, reading: Reading) -> Tensor:
         raise Question("No numbers were found in these cells.")
     values, dtype, note = cells.values[taken], "float64", _account(cells, rows, columns)
     if (gaps := taken & ~cells.numbers).any():
-        note += f" Read {counted(gaps.sum(), 'cell')} with no number as NaN, from {_first(gaps)}."
+        count = counted(gaps.sum(), "cell")
+        note += f" Read {count} with no number as NaN, starting at {_first(gaps)}."
     if (patterns := taken & (cells.kinds == Kind.HEX)).any():
         values[patterns[taken]] = _patterns(cells.texts[patterns], reading.hex)
         meaning = "whole numbers"
@@ -128,15 +129,14 @@ def _account(cells: Cells, rows: Mask, columns: Mask) -> str:
         account += f", split at {cells.split}"
     if cells.decimal == "comma":
         account += ", with decimal commas"
-    left_out = []
     if (other_columns := ~columns & cells.filled[rows].any(axis=0)).any():
         heading = layout.heading_row(cells, rows)
         names = [] if heading is None else list(cells.texts[heading, other_columns])
-        left_out.append(_named("column", other_columns, most=len(columns)) + _such_as(names))
+        account += f". Left out {_named('column', other_columns, len(columns))}{_such_as(names)}"
     if (other_rows := ~rows & cells.numeric.any(axis=1)).any():
-        names = [cells.texts[row, cells.filled[row]][0] for row in np.flatnonzero(other_rows)[:6]]
-        left_out.append(_named("row", other_rows, most=6) + _such_as(names))
-    return f"{account}. Left out {listed(left_out)}." if left_out else f"{account}."
+        starts = [cells.texts[row, cells.filled[row]][0] for row in np.flatnonzero(other_rows)[:6]]
+        account += f". Left out {_named('row', other_rows, 6)}{_such_as(starts, 'starting ')}"
+    return f"{account}."
 
 
 def _named(noun: str, chosen: Mask, most: int) -> str:
@@ -148,11 +148,11 @@ def _named(noun: str, chosen: Mask, most: int) -> str:
     return f"{noun} {spans[0]}" if chosen.sum() == 1 else f"{noun}s {listed(spans)}"
 
 
-def _such_as(names: list[str]) -> str:
+def _such_as(names: list[str], lead: str = "") -> str:
     shown = [quoted(name.strip(), 20) for name in names[:5] if name.strip()]
     if shown and len(names) > 5:
         shown.append("…")
-    return f" ({', '.join(shown)})" if shown else ""
+    return f" ({lead}{', '.join(shown)})" if shown else ""
 
 
 def _first(marked: Mask) -> str:

@@ -95,7 +95,7 @@ def test_it_says_and_shows_what_it_took():
     tensor = read("Sales\nid;name;2020;2021\n7;x;1,5;2\n8;y;3;4\n;Total;4,5;6")
     assert tensor.note == (
         "Took rows 3-4 of columns 3-4, split at semicolons, with decimal commas. Left out "
-        "columns 1-2 (“id”, “name”) and rows 2 and 5 (“id”, “Total”)."
+        "columns 1-2 (“id”, “name”). Left out rows 2 and 5 (starting “id”, “Total”)."
     )
     taken = {row: [cell.text for cell in cells if cell.taken] for row, cells in tensor.excerpt.rows}
     assert taken == {1: [], 2: [], 3: ["1,5", "2"], 4: ["3", "4"], 5: []}
@@ -184,6 +184,13 @@ def test_a_large_table_reads_back_exactly(shape):
     x, text = np.random.default_rng(0).standard_normal(shape), io.StringIO()
     np.savetxt(text, x, delimiter=",")
     np.testing.assert_array_equal(read(text.getvalue()).read(), x.squeeze())
+
+
+def test_grouped_thousands_count_as_plain_decimals(monkeypatch):
+    monkeypatch.setattr(cells, "MAX_UNUSUAL_CELLS", 1)
+    assert read("1.000,5;2.000,5").read().tolist() == [1000.5, 2000.5]
+    with pytest.raises(InputError, match="not plain decimals"):
+        read("1/3;5%")
 
 
 CELLS = ["", "", "NA", "x", "id", "Total", "0", "1", "2020", "0.5", "7e4", "$3", "# a", "inf"]

@@ -93,8 +93,9 @@ def uploaded(prefix: str, clears: Sequence[str]) -> Source:
     upload = _file_in_use(prefix)
     with controls.row():
         if not state.embedded:
-            with st.popover("Replace the file") if upload else nullcontext():
-                key = f"uploader-{prefix}{session.get('uploads', 0)}"
+            # Each upload changes the key, which empties the uploader and closes its menu.
+            key = f"uploader-{prefix}{session.get('uploads', 0)}"
+            with st.popover("Replace the file", key=f"{key}-menu") if upload else nullcontext():
                 st.file_uploader(LABEL, key=key, on_change=_take, args=(key, prefix, clears))
         reading = AUTOMATIC
         if upload and upload.is_table:
@@ -131,7 +132,7 @@ def _take(key: str, prefix: str, clears: Sequence[str]) -> None:
     data = file.getvalue()
     file.truncate(0)
     context.uploaded_file_mgr.remove_session_files(context.session_id)
-    session["uploads"] = session.get("uploads", 0) + 1  # a fresh, empty uploader
+    session["uploads"] = session.get("uploads", 0) + 1
     previous = session.get(f"upload-{prefix}")
     try:
         if not data:
