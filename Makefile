@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 SUPPORTED := import sys; assert (3, 11) <= sys.version_info[:2] <= (3, 14)
 
-.PHONY: run test test-gpu lint bench screenshot new-venv
+.PHONY: run test test-gpu test-lowest lint bench screenshot new-venv
 
 run: .venv/requirements.txt
 	$(BIN)/floatviz $(FLAGS)
@@ -12,6 +12,14 @@ test: .venv/requirements-dev.txt
 
 test-gpu: .venv/requirements-dev.txt
 	$(BIN)/pytest -m gpu tests/device/test_gpu.py $(FLAGS)
+
+# Each range in pyproject.toml is held to its lower end, in a second environment.
+test-lowest: .venv/requirements-dev.txt
+	$(BIN)/python -m venv .venv/lowest
+	sed -nE 's/^    "([a-z0-9_]+)>=([0-9.]+).*/\1==\2/p' pyproject.toml > .venv/lowest/pins.txt
+	grep -v '^-r' requirements-dev.txt > .venv/lowest/tools.txt
+	.venv/lowest/bin/pip install -c .venv/lowest/pins.txt -r .venv/lowest/tools.txt -e .
+	.venv/lowest/bin/pytest -n 2 --dist loadfile $(FLAGS)
 
 lint: .venv/requirements-dev.txt
 	$(BIN)/ruff check .

@@ -13,12 +13,20 @@ from floatviz.exact.parsing import read_number
 DOCUMENTS = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
-@pytest.mark.parametrize("name", ["README.md", "docs/api.md"])
-def test_examples_give_the_values_in_their_comments(name):
+@pytest.mark.parametrize(
+    "document",
+    [path for path in DOCUMENTS if "```python" in path.read_text()],
+    ids=lambda path: path.name,
+)
+def test_examples_give_the_values_in_their_comments(document, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     names, checked = {"Fraction": Fraction}, 0
-    for block in re.findall(r"```python\n(.*?)```", (ROOT / name).read_text(), re.S):
+    for block in re.findall(r"```python\n(.*?)```", document.read_text(), re.S):
         for statement in ast.parse(block).body:
-            promise = re.search(r"  # ([(\[\d'].*)", block.splitlines()[statement.end_lineno - 1])
+            promise = re.search(
+                r"  # ((?:[-(\[{\d'\"]|True|False|None|Fraction).*)",
+                block.splitlines()[statement.end_lineno - 1],
+            )
             if promise:
                 assert eval(ast.unparse(statement), names) == eval(promise[1], names)
                 checked += 1
