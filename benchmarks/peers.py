@@ -106,7 +106,7 @@ def layer(side, format, exponent_bits, fraction_bits):
 
     return against(
         f"`simulate_linear`, {side}³, all in {format}",
-        lambda: fv.simulate_linear(x, w, None, format, format, format),
+        lambda: fv.simulate_linear(x, w, None, format, accumulator=format, output=format),
         {"apytypes": in_apytypes},
         20,
     )

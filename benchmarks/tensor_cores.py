@@ -27,7 +27,7 @@ def layer(gpu, storage, shape):
     a, b, c = torch.tensor(x).to(dtype), torch.tensor(w).to(dtype).T, torch.zeros(m, n)
 
     def ours():
-        return fv.simulate_linear(x, w, None, storage, "fp32", "fp32", gpu)
+        return fv.simulate_linear(x, w, None, storage, accumulator="fp32", output="fp32", gpu=gpu)
 
     assert (ours() == instruction(a, b, c).numpy()).all()
     work = f"{m}×{k}×{n} layer, {storage} on {gpu}"

@@ -14,13 +14,13 @@ if TYPE_CHECKING:
     from floatviz.probe.report import probe
     from floatviz.simulate.linear import simulate_linear
     from floatviz.simulate.rounding import round_array
-    from floatviz.simulate.sums import accumulate
+    from floatviz.studies.sums.total import accumulate
     from floatviz.studies.tensor.audit import audit
     from floatviz.studies.tensor.quantized import quantize
 
 # These load numba or mpmath, which the first page must not wait for.
 _LOADED_ON_USE = {
-    "accumulate": "floatviz.simulate.sums",
+    "accumulate": "floatviz.studies.sums.total",
     "audit": "floatviz.studies.tensor.audit",
     "evaluate": "floatviz.exact.formula",
     "probe": "floatviz.probe.report",

@@ -31,7 +31,7 @@ def stored(text, format, **options):
 
 
 def total(term, count, accumulator="fp16", **options):
-    return fv.accumulate([term] * count, "fp16", accumulator, **options)
+    return fv.accumulate([term] * count, "fp16", accumulator=accumulator, **options)
 
 
 def half(formula):

@@ -1,4 +1,7 @@
-"""The one exception that bad input raises."""
+"""The one exception that bad input raises, and the checks that many arguments share."""
+
+import operator
+from typing import Any
 
 
 class InputError(ValueError):
@@ -9,3 +12,18 @@ def quoted(text: object, limit: int = 40) -> str:
     """A user's text as a message repeats it: in quotes, and short."""
     shown = str(text)
     return f"“{shown[:limit]}…”" if len(shown) > limit else f"“{shown}”"
+
+
+def as_whole_number(number: Any) -> int | None:
+    """An int of Python's, numpy's or torch's as a plain int, and None for anything else."""
+    try:
+        return operator.index(number)
+    except TypeError:
+        return None
+
+
+def checked_switch(switch: Any, name: str) -> bool:
+    """Text such as "no" would count as true, so only True, False, 1 and 0 will do."""
+    if getattr(switch, "ndim", 0) or switch not in (True, False):
+        raise InputError(f"{name} must be True or False, not {quoted(switch)}.")
+    return bool(switch)

@@ -73,7 +73,8 @@ class Format:
 
     @cached_property
     def width(self) -> int:
-        return self.signed + self.exponent_bits + self.fraction_bits
+        sign_bits = 1 if self.signed else 0
+        return sign_bits + self.exponent_bits + self.fraction_bits
 
     @cached_property
     def precision(self) -> int:
@@ -93,6 +94,11 @@ class Format:
         return self.specials is not Specials.NONE
 
     @cached_property
+    def has_nan_payloads(self) -> bool:
+        """Whether a NaN's fraction is laid out as in IEEE 754: a quiet bit, then a payload."""
+        return self.specials is Specials.IEEE
+
+    @cached_property
     def has_negative_zero(self) -> bool:
         return self.signed and self.specials is not Specials.NAN_FOR_MINUS_ZERO
 
@@ -105,7 +111,8 @@ class Format:
     @cached_property
     def min_exponent(self) -> int:
         """The exponent of the smallest normal value, which subnormals share."""
-        return self.has_zero - self.bias
+        lowest_normal_field = 1 if self.has_zero else 0
+        return lowest_normal_field - self.bias
 
     @cached_property
     def max_exponent(self) -> int:
@@ -205,9 +212,10 @@ _AMBIGUOUS = {
 
 
 def get_format(format: object) -> Format:
-    """The format that a name, in any usual spelling, or a numpy or torch dtype stands for."""
-    if isinstance(format, str):
-        return _named(format)
+    """The Format that a name, in any usual spelling, or a numpy or torch dtype stands for.
+
+    Raises InputError for a name that is unknown, or that could mean two formats, as "fp8" could.
+    """
     if isinstance(format, Format):
         return format
     return _named(format.__name__ if isinstance(format, type) else str(format))

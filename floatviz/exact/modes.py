@@ -4,13 +4,11 @@ The three rules here use only integers and booleans, so that the same source run
 big integers for one exact number and, compiled by numba, on arrays.
 """
 
-import operator
 import re
 from enum import IntEnum, StrEnum
 from functools import cached_property
-from typing import SupportsIndex
 
-from floatviz.exact.errors import InputError, quoted
+from floatviz.exact.errors import InputError, as_whole_number, quoted
 
 DRAW_BITS = 62  # the most that leaves room to add in a signed 64-bit integer
 _DRAW_MASK = (1 << DRAW_BITS) - 1
@@ -47,6 +45,7 @@ def rounds_away(
 
     `dropped` is what the cut took off, on a scale where a whole step is `2 * half`.
     `odd` is the last kept bit, and `draw` is a random point within the step.
+    `|` and `&` stand in for `or` and `and`, whose branches would stop loops from vectorising.
     """
     if mode == ModeCode.NEAREST_EVEN:
         return (dropped > half) | ((dropped == half) & odd)
@@ -96,7 +95,8 @@ def get_mode(mode: object) -> Mode:
     return _ALIASES[name]
 
 
-def checked_seed(seed: SupportsIndex) -> int:
-    if not hasattr(seed, "__index__") or not 0 <= operator.index(seed) <= _DRAW_MASK:
+def checked_seed(seed: object) -> int:
+    whole = as_whole_number(seed)
+    if whole is None or not 0 <= whole <= _DRAW_MASK:
         raise InputError(f"The seed must be a whole number from 0 to 2^62 − 1, not {quoted(seed)}.")
-    return operator.index(seed)
+    return whole

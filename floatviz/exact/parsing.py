@@ -85,7 +85,7 @@ def read_number(text: str) -> Value:
     if not cleaned:
         raise InputError("Type a number, such as 0.1, 1/3 or 2^-24.")
     negative = cleaned.startswith("-")
-    unsigned = cleaned[cleaned[0] in "+-" :].lstrip()
+    unsigned = cleaned[1:].lstrip() if cleaned[0] in "+-" else cleaned
     if unsigned in ("inf", "infinity", "nan"):
         return -float(unsigned) if negative else float(unsigned)
     size, rest = _read_product(unsigned, text)
@@ -148,7 +148,7 @@ def _read_product(rest: str, text: str) -> tuple[Fraction, str]:
         joint = re.match(r"(\*|/|x(?=\s*(?:10|2)\s*\^))\s*(-?)", rest)
         if not joint:
             product = _multiplied(powers, text)
-            return type(product)(sign * product), rest
+            return type(product)(sign * product), rest  # an OffScale must stay one
         direction = -1 if joint[1] == "/" else 1
         sign *= -1 if joint[2] else 1
         rest = rest[joint.end() :]

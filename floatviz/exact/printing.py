@@ -13,7 +13,7 @@ from decimal import (
 from fractions import Fraction
 from itertools import count
 
-from floatviz.exact.values import OffScale, Value, from_float
+from floatviz.exact.values import OffScale, Value, as_value
 
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 _PLAIN_EXPONENTS = range(-5, 21)  # outside these, a number is written with `e`
@@ -21,6 +21,7 @@ _PLAIN_EXPONENTS = range(-5, 21)  # outside these, a number is written with `e`
 
 def exact(value: Value) -> str:
     """Every digit, or a ratio such as `1/3` if the digits never end."""
+    value = as_value(value)
     if isinstance(value, float | OffScale):
         return _special(value)
     enough = value.numerator.bit_length() + value.denominator.bit_length()
@@ -32,7 +33,7 @@ def exact(value: Value) -> str:
 
 def brief(value: Value, digits: int = 12) -> str:
     """The first digits, with `…` if there are more: `0.333333333333…`, `5.96…e-8`."""
-    value = from_float(value) if isinstance(value, float) else value
+    value = as_value(value)
     if isinstance(value, float | OffScale):
         return _special(value)
     first = _to_digits(value, digits, ROUND_DOWN)
@@ -45,7 +46,7 @@ def brief(value: Value, digits: int = 12) -> str:
 
 def about(value: Value, digits: int = 3) -> str:
     """Rounded to a few digits, for errors and ratios, where the reader expects no more."""
-    value = from_float(value) if isinstance(value, float) else value
+    value = as_value(value)
     if isinstance(value, float | OffScale):
         return _special(value)
     return _written(_to_digits(value, digits), range(-4, max(digits, 6)))
@@ -91,5 +92,6 @@ def _written(number: Decimal, plain: range = _PLAIN_EXPONENTS) -> str:
 def _special(value: float | OffScale) -> str:
     if isinstance(value, OffScale):
         size = "large" if abs(value) > 1 else "small"
-        return f"a {'negative ' * (value < 0)}number far too {size} for any format"
+        kind = "negative number" if value < 0 else "number"
+        return f"a {kind} far too {size} for any format"
     return str(value).removesuffix(".0")

@@ -1,8 +1,9 @@
 """What every answer has: a finding that it prints, and a picture for notebooks."""
 
 from collections.abc import Sequence
+from fractions import Fraction
 from functools import cache
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from markupsafe import Markup
 
@@ -39,6 +40,18 @@ class Result:
 
     def _repr_html_(self) -> str:
         return render("result.html", finding=self.finding, figure=self._figure())
+
+
+class HasError(Protocol):
+    """The two names by which every result gives its error. Either is None if it has no value."""
+
+    @property
+    def error(self) -> Fraction | None:
+        """The result minus the true value."""
+
+    @property
+    def relative_error(self) -> Fraction | None:
+        """The size of the error as a share of the true value."""
 
 
 class EqualByBits:

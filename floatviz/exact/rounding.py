@@ -14,9 +14,9 @@ is dropped, which is more than half, so the count becomes 205, and 205 × 2^-11 
 import math
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
-from floatviz.exact.errors import InputError
+from floatviz.exact.errors import InputError, checked_switch
 from floatviz.exact.formats import Format, get_format
 from floatviz.exact.modes import (
     DRAW_BITS,
@@ -27,17 +27,25 @@ from floatviz.exact.modes import (
     rounds_away,
     stops_at_largest,
 )
+from floatviz.exact.printing import brief
+from floatviz.exact.reasons import Rounding
 from floatviz.exact.stored import Stored, exact_value
 from floatviz.exact.values import (
     NAN_PAYLOAD_BITS,
-    OffScale,
     Value,
+    as_value,
+    difference,
     floor_log2,
     is_finite,
     is_nan,
     is_negative,
     nan_fraction,
+    relative_size,
 )
+
+Flags = tuple[Literal["invalid", "overflow", "underflow", "inexact"], ...]
+
+_QUIET_BIT = 1 << (NAN_PAYLOAD_BITS - 1)
 
 
 def round_number(
@@ -48,37 +56,38 @@ def round_number(
     saturate: bool = False,
     seed: int = 0,
 ) -> "Rounded":
-    """Round text, an int, a float, a Fraction or an earlier result to `format`."""
-    rule = get_mode(mode)
-    draw = random_draw(checked_seed(seed), 0) if rule is Mode.STOCHASTIC else 0
-    return round_value(exact_value(number), get_format(format), rule, saturate, draw)
+    """Round one number to `format`, once, from its exact value.
+
+    `number` is text, an int, a float, a Fraction, a Decimal or an earlier result. With
+    `saturate`, an overflow stops at the largest finite value. `seed` serves stochastic rounding.
+
+    Returns a Rounded: the bits, the error, and the reason for them. Raises InputError for a
+    bad argument, and for NaN in a format that has none.
+    """
+    mode, seed = get_mode(mode), checked_seed(seed)
+    saturate = checked_switch(saturate, "saturate")
+    draw = random_draw(seed, 0) if mode is Mode.STOCHASTIC else 0
+    return round_value(exact_value(number), get_format(format), mode, saturate, draw)
 
 
 def round_value(
-    value: Value, format: Format, mode: Mode, saturate: bool = False, draw: int = 0
+    value: Value | float, format: Format, mode: Mode, saturate: bool = False, draw: int = 0
 ) -> "Rounded":
     """`round_number` for callers that hold checked arguments and make their own draws."""
+    value = as_value(value)
     if isinstance(value, float):
-        code = _special_code(value, format, saturate)
+        code, flags = _pack_special(value, format, saturate)
     else:
-        ratio = value.as_integer_ratio()
-        negative = ratio[0] < 0
-        magnitude = _rounded_magnitude(ratio, format, mode, draw, format.min_exponent)
-        if magnitude > format.largest_code:
-            code = _overflow_code(
-                negative, format, saturate or stops_at_largest(mode.code, negative)
-            )
-        else:
-            code = _signed_code(negative, magnitude, format)
-    return Rounded(format, code, value, mode, saturate, draw)
+        code, flags = _round_and_pack(value, format, mode, saturate, draw)
+    return Rounded(format, code, value, mode, saturate, draw, flags)
 
 
-def _cut(ratio: tuple[int, int], format: Format, min_exponent: int) -> tuple[int, int, int, int]:
+def _cut(value: Fraction, format: Format) -> tuple[int, int, int, int]:
     """Steps 1 and 2: the exponent, the whole gaps, and the rest as `remainder / unit` of a gap."""
-    size, unit = abs(ratio[0]), ratio[1]
+    size, unit = abs(value.numerator), value.denominator
     exponent = floor_log2(size, unit)
-    if exponent < min_exponent or not size:  # subnormal: the gap shrinks no further
-        exponent = min_exponent
+    if exponent < format.min_exponent or not size:  # subnormal: the gap shrinks no further
+        exponent = format.min_exponent
     shift = format.fraction_bits - exponent
     if shift >= 0:
         size <<= shift
@@ -88,25 +97,59 @@ def _cut(ratio: tuple[int, int], format: Format, min_exponent: int) -> tuple[int
     return exponent, kept, remainder, unit
 
 
-def _rounded_magnitude(
-    ratio: tuple[int, int], format: Format, mode: Mode, draw: int, min_exponent: int
-) -> int:
-    """Steps 3 and 4: the code without its sign, as if the exponent field had no top."""
-    exponent, kept, remainder, unit = _cut(ratio, format, min_exponent)
+def _round_and_pack(
+    value: Fraction, format: Format, mode: Mode, saturate: bool, draw: int
+) -> tuple[int, Flags]:
+    """Steps 3 and 4: the code, and the IEEE 754 exceptions that are raised on the way."""
+    negative = value.numerator < 0
+    if negative and not format.signed:
+        return _nan_code(False, format), ("invalid",)
+    exponent, kept, remainder, unit = _cut(value, format)
     point = draw * unit >> (DRAW_BITS - 1)
-    kept += rounds_away(mode.code, 2 * remainder, unit, kept & 1 == 1, ratio[0] < 0, point)
-    # Adding, not joining: the hidden bit of `kept` makes up the 1 taken off the exponent.
+    away = rounds_away(mode.code, 2 * remainder, unit, kept % 2 == 1, negative, point)
+    count = kept + 1 if away else kept
+    # Adding, not joining: the hidden bit of `count` makes up the 1 taken off the exponent.
     # A subnormal has no hidden bit and leaves the field at 0; a count that has just
     # reached the next power of two carries into it.
-    return ((exponent + format.bias - 1) << format.fraction_bits) + kept
+    magnitude = ((exponent + format.bias - 1) << format.fraction_bits) + count
+    if magnitude > format.largest_code:
+        stops = saturate or stops_at_largest(mode.code, negative)
+        return _overflow_code(negative, format, stops), ("overflow", "inexact")
+
+    code = _signed_code(negative, magnitude, format)
+    if not remainder and magnitude >= 0:
+        return code, ()
+    smallest_normal = 1 << format.fraction_bits
+    is_tiny = kept < smallest_normal
+    if kept == smallest_normal - 1 and 2 * remainder >= unit:
+        # As on x86, a number is not tiny if it would round up to a normal one even with the
+        # bit that the top subnormals lack. That bit is 1 here, and what follows it decides.
+        is_tiny = not rounds_away(mode.code, 4 * remainder - 2 * unit, unit, True, negative, point)
+    return code, ("underflow", "inexact") if is_tiny else ("inexact",)
+
+
+def _pack_special(value: float, format: Format, saturate: bool) -> tuple[int, Flags]:
+    negative = is_negative(value)
+    if math.isnan(value):
+        fraction = nan_fraction(value)
+        return _nan_code(negative, format, fraction), () if fraction & _QUIET_BIT else ("invalid",)
+    if value == 0:
+        return _signed_code(negative, 0, format), () if format.has_zero else (
+            "underflow",
+            "inexact",
+        )
+    if negative and not format.signed:
+        return _nan_code(False, format), ("invalid",)
+    code = _overflow_code(negative, format, saturate)
+    if saturate or not format.has_nan:
+        return code, ("inexact",)
+    return code, () if format.has_infinity else ("invalid",)
 
 
 def _signed_code(negative: bool, magnitude: int, format: Format) -> int:
-    if not format.signed:  # e8m0, where what would be zero becomes the smallest value
-        return _nan_code(False, format) if negative else max(magnitude, 0)
     if negative and (magnitude or format.has_negative_zero):
         return format.sign_bit | magnitude
-    return magnitude
+    return max(magnitude, 0)  # in e8m0, what would be zero becomes the smallest value
 
 
 def _overflow_code(negative: bool, format: Format, stop_at_largest: bool) -> int:
@@ -122,19 +165,9 @@ def _nan_code(negative: bool, format: Format, fraction: int = 0) -> int:
     if not format.has_nan:
         raise InputError(f"{format} has no NaN: all of its codes are finite numbers.")
     code = format.largest_code + 1
-    if format.has_infinity:
-        quiet = fraction | 1 << (NAN_PAYLOAD_BITS - 1)
-        code |= quiet >> (NAN_PAYLOAD_BITS - format.fraction_bits)
+    if format.has_nan_payloads:
+        code |= (fraction | _QUIET_BIT) >> (NAN_PAYLOAD_BITS - format.fraction_bits)
     return code | format.sign_bit if negative and format.signed else code
-
-
-def _special_code(value: float, format: Format, saturate: bool) -> int:
-    negative = is_negative(value)
-    if math.isnan(value):
-        return _nan_code(negative, format, nan_fraction(value))
-    if math.isinf(value):
-        return _overflow_code(negative, format, saturate)
-    return _signed_code(negative and format.signed, 0, format)
 
 
 class Cut(NamedTuple):
@@ -149,7 +182,7 @@ class Cut(NamedTuple):
         return f"{int(self.dropped * 2**count):0{count}b}" if count > 0 else ""
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@dataclass(frozen=True, slots=True, eq=False, repr=False)
 class Rounded(Stored):
     """The result of a rounding, which can also say how it came about."""
 
@@ -157,8 +190,10 @@ class Rounded(Stored):
     mode: Mode
     saturate: bool
     draw: int
+    flags: Flags  # the IEEE 754 exceptions raised
 
     def in_mode(self, mode: Mode | str) -> "Rounded":
+        """The same number, rounded in another mode."""
         return round_value(self.exact, self.format, get_mode(mode), self.saturate, self.draw)
 
     @property
@@ -174,29 +209,22 @@ class Rounded(Stored):
     def cut(self) -> Cut | None:
         if not is_finite(self.exact):
             return None
-        format = self.format
-        exponent, kept, remainder, unit = _cut(
-            self.exact.as_integer_ratio(), format, format.min_exponent
-        )
-        return Cut(exponent, kept, Fraction(remainder, unit), format.gap_at(exponent))
+        exponent, kept, remainder, unit = _cut(Fraction(self.exact), self.format)
+        return Cut(exponent, kept, Fraction(remainder, unit), self.format.gap_at(exponent))
 
     @property
     def is_exact(self) -> bool:
-        return self.value == self.exact or is_nan(self.exact)
+        return not self.flags or is_nan(self.exact)
 
     @property
     def error(self) -> Fraction | None:
-        """The result less the number, where both are finite and known in full."""
-        if not (self.is_finite and is_finite(self.exact)) or isinstance(self.exact, OffScale):
-            return None
-        return Fraction(self.value) - Fraction(self.exact)
+        """The result minus the number, where both are finite and known in full."""
+        return difference(self.value, self.exact)
 
     @property
     def relative_error(self) -> Fraction | None:
-        error = self.error
-        if error is None or (error and not self.exact):
-            return None
-        return abs(error / Fraction(self.exact)) if error else error
+        """The size of the error as a share of the number."""
+        return relative_size(self.error, self.exact)
 
     @property
     def carried(self) -> bool:
@@ -205,29 +233,21 @@ class Rounded(Stored):
         return cut is not None and self.kind == "normal" and self.exponent > cut.exponent
 
     @property
-    def flags(self) -> tuple[str, ...]:
-        """The IEEE 754 exceptions raised. As on x86, tininess is judged after rounding."""
-        exact, format = self.exact, self.format
-        if isinstance(exact, float) and math.isnan(exact):
-            return () if nan_fraction(exact) >> (NAN_PAYLOAD_BITS - 1) else ("invalid",)
-        if self.is_exact:
-            return ()
-        if not is_finite(exact) or (exact < 0 and not format.signed):
-            return ("inexact",) if self.is_finite else ("invalid",)
-        # Both limits are judged by rounding as if the exponent were unbounded.
-        lowest = format.min_exponent - 2
-        unbounded = _rounded_magnitude(
-            exact.as_integer_ratio(), format, self.mode, self.draw, lowest
-        )
-        if unbounded > format.largest_code:
-            return ("overflow", "inexact")
-        if unbounded < format.has_zero << format.fraction_bits:
-            return ("underflow", "inexact")
-        return ("inexact",)
-
-    @property
     def reason(self) -> str:
         """One sentence on why this is the result."""
-        from floatviz.exact.reasons import reason
+        cut = self.cut
+        return Rounding(
+            number=self.exact,
+            result=self,
+            mode=self.mode,
+            saturate=self.saturate,
+            draw=self.draw,
+            dropped=cut.dropped if cut else None,
+            overflowed="overflow" in self.flags,
+            carried=self.carried,
+        ).reason
 
-        return reason(self)
+    @property
+    def finding(self) -> str:
+        stored = f"0x{self.hex}, which is {self.decimal}"
+        return f"In {self.format}, {brief(self.exact, 20)} is stored as {stored}. {self.reason}"

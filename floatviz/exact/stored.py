@@ -1,17 +1,20 @@
 """A code in a format, and what its bits mean."""
 
 import math
-import operator
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Literal, NamedTuple
 
-from floatviz.exact import printing
-from floatviz.exact.errors import InputError, quoted
+from markupsafe import Markup
+
+from floatviz.exact.drawing import bit_diagram
+from floatviz.exact.errors import InputError, as_whole_number, quoted
 from floatviz.exact.formats import Format, Specials, get_format
+from floatviz.exact.modes import ModeCode, rounds_away
 from floatviz.exact.parsing import read_code, read_number, real_value
-from floatviz.exact.results import EqualByBits
-from floatviz.exact.values import NAN_PAYLOAD_BITS, Value, make_nan, negated, times_power_of_two
+from floatviz.exact.printing import exact, shortest_between
+from floatviz.exact.results import EqualByBits, Result
+from floatviz.exact.values import NAN_PAYLOAD_BITS, Value, make_nan, times_power_of_two
 
 Kind = Literal["zero", "subnormal", "normal", "infinity", "nan"]
 
@@ -22,9 +25,8 @@ class Field(NamedTuple):
     highest: int  # the index of its first bit, 0 being the lowest of the code
 
 
-# Not frozen, though nothing changes one: frozen fields cost a quarter of a rounding's time.
-@dataclass(slots=True, eq=False, repr=False)
-class Stored(EqualByBits):
+@dataclass(frozen=True, slots=True, eq=False, repr=False)
+class Stored(EqualByBits, Result):
     """One bit pattern. In fp16:
 
     0 01011 1001100110  =  (-1)^0 × 1.1001100110₂ × 2^(11 - 15)  =  0.0999755859375
@@ -51,13 +53,13 @@ class Stored(EqualByBits):
 
     @property
     def kind(self) -> Kind:
-        format = self.format
-        if self.magnitude_code > format.largest_code:
+        format, magnitude = self.format, self.magnitude_code
+        if magnitude > format.largest_code:
             return "infinity" if format.has_infinity and not self.fraction_field else "nan"
         if self.code == format.sign_bit and format.specials is Specials.NAN_FOR_MINUS_ZERO:
             return "nan"
-        if self.exponent_field == 0 and format.has_zero:
-            return "subnormal" if self.fraction_field else "zero"
+        if magnitude < 1 << format.fraction_bits and format.has_zero:
+            return "subnormal" if magnitude else "zero"
         return "normal"
 
     @property
@@ -66,7 +68,7 @@ class Stored(EqualByBits):
 
     @property
     def hidden_bit(self) -> int:
-        return int(self.kind == "normal")
+        return 1 if self.kind == "normal" else 0
 
     @property
     def exponent(self) -> int:
@@ -85,23 +87,21 @@ class Stored(EqualByBits):
 
     @property
     def value(self) -> Value:
-        format = self.format
-        negative, magnitude = divmod(self.code, format.sign_bit)
-        if 0 < magnitude <= format.largest_code or (not format.has_zero and not magnitude):
-            # Encoding, undone: what the exponent field does not account for is the significand.
-            field = max(magnitude >> format.fraction_bits, format.has_zero)
-            gaps = magnitude - ((field - 1) << format.fraction_bits)
-            return times_power_of_two(
-                -gaps if negative else gaps, field - format.bias - format.fraction_bits
-            )
-        if self.kind != "nan":
-            size = math.inf if magnitude else Fraction(0)
-            return negated(size) if negative else size
-        if not format.has_infinity:
-            return -math.nan if negative and format.has_negative_zero else math.nan
-        return make_nan(
-            self.negative, self.fraction_field << (NAN_PAYLOAD_BITS - format.fraction_bits)
-        )
+        format, kind = self.format, self.kind
+        if kind == "nan":
+            if format.has_nan_payloads:
+                fraction = self.fraction_field << (NAN_PAYLOAD_BITS - format.fraction_bits)
+                return make_nan(self.negative, fraction)
+            return -math.nan if self.negative and format.has_negative_zero else math.nan
+        if kind == "infinity":
+            return -math.inf if self.negative else math.inf
+        if kind == "zero":
+            return -0.0 if self.negative else Fraction(0)
+        gaps = self.fraction_field
+        if kind == "normal":
+            gaps += 1 << format.fraction_bits
+        worth = self.exponent - format.fraction_bits
+        return times_power_of_two(-gaps if self.negative else gaps, worth)
 
     @property
     def signalling(self) -> bool:
@@ -111,7 +111,7 @@ class Stored(EqualByBits):
     @property
     def payload(self) -> int | None:
         """The bits after an IEEE NaN's quiet bit."""
-        if self.kind != "nan" or not self.format.has_infinity:
+        if self.kind != "nan" or not self.format.has_nan_payloads:
             return None
         return self.fraction_field % (1 << (self.format.fraction_bits - 1))
 
@@ -121,15 +121,16 @@ class Stored(EqualByBits):
 
     @property
     def hex(self) -> str:
-        return f"{self.code:0{-(-self.format.width // 4)}X}"
+        return f"{self.code:0{math.ceil(self.format.width / 4)}X}"
 
     @property
     def fields(self) -> list[Field]:
         format, bits = self.format, self.bits
         point = format.width - format.fraction_bits
+        start = point - format.exponent_bits
         fields = [
-            Field("sign", bits[: format.signed], format.width - 1),
-            Field("exponent", bits[format.signed : point], format.width - 1 - format.signed),
+            Field("sign", bits[:start], format.width - 1),
+            Field("exponent", bits[start:point], format.width - 1 - start),
             Field("fraction", bits[point:], format.fraction_bits - 1),
         ]
         return [field for field in fields if field.bits]
@@ -137,7 +138,7 @@ class Stored(EqualByBits):
     @property
     def decimal(self) -> str:
         """Every digit of the value."""
-        return printing.exact(self.value)
+        return exact(self.value)
 
     @property
     def shortest(self) -> str:
@@ -146,11 +147,13 @@ class Stored(EqualByBits):
         if gap is None or value == 0:
             return self.decimal
         # The gap below a power of two is half the gap above it.
-        gap_inward = self.format.gap_at(self.exponent - (self.fraction_field == 0))
+        gap_inward = gap if self.fraction_field else self.format.gap_at(self.exponent - 1)
         size = abs(Fraction(value))
         low, high = size - gap_inward / 2, size + gap / 2
-        owns_ties = self.significand % 2 == 0
-        return "-" * self.negative + printing.shortest_between(low, size, high, owns_ties)
+        odd = self.significand % 2 == 1
+        owns_ties = not rounds_away(ModeCode.NEAREST_EVEN, 1, 1, odd, False, 0)
+        digits = shortest_between(low, size, high, owns_ties)
+        return f"-{digits}" if self.negative else digits
 
     def next_up(self) -> "Stored | None":
         """The next value toward +inf, if there is one."""
@@ -162,11 +165,13 @@ class Stored(EqualByBits):
     def _step(self, direction: int) -> "Stored | None":
         format = self.format
         place = (-self.magnitude_code if self.negative else self.magnitude_code) + direction
-        last = format.largest_code + format.has_infinity
-        if self.kind == "nan" or not -last * format.signed <= place <= last:
+        last = format.largest_code + 1 if format.has_infinity else format.largest_code
+        first = -last if format.signed else 0
+        if self.kind == "nan" or not first <= place <= last:
             return None
-        negative = place < 0 or (place == 0 and self.negative and format.has_negative_zero)
-        return Stored(format, negative * format.sign_bit | abs(place))
+        if place < 0 or (place == 0 and self.negative and format.has_negative_zero):
+            return Stored(format, format.sign_bit | -place)
+        return Stored(format, place)
 
     def _format_and_code(self) -> tuple[Format, int]:
         return self.format, self.code
@@ -174,12 +179,11 @@ class Stored(EqualByBits):
     def __float__(self) -> float:
         return float(self.value)
 
-    def __repr__(self) -> str:
-        return f"<{self.format} 0x{self.hex} = {self.decimal}>"
+    @property
+    def finding(self) -> str:
+        return f"In {self.format}, the bits 0x{self.hex} mean {self.decimal}."
 
-    def _repr_html_(self) -> str:
-        from floatviz.exact.drawing import bit_diagram
-
+    def _figure(self) -> Markup:
         return bit_diagram([self])
 
 
@@ -191,15 +195,18 @@ def exact_value(number: object) -> Value:
 
 
 def decode(code: int | str, format: object) -> Stored:
-    """What a bit pattern means. Text is hex (`3DCD`, `0x3DCD`) or all of the bits."""
+    """What a bit pattern means in `format`.
+
+    `code` is an int, or text: hex (`3DCD`, `0x3DCD`) or all of the bits. Returns a Stored, with
+    the value and the fields. Raises InputError unless the code is one of the format's.
+    """
     layout = get_format(format)
-    if isinstance(code, str):
-        code = read_code(code, layout.width)
-    if not hasattr(code, "__index__"):
+    whole = read_code(code, layout.width) if isinstance(code, str) else as_whole_number(code)
+    if whole is None:
         raise InputError(f"A code is a whole number, not {quoted(code)}.")
-    if not 0 <= operator.index(code) < 1 << layout.width:
+    if not 0 <= whole < 1 << layout.width:
         raise InputError(
             f"{layout} has {layout.width} bits, so its codes run from 0x0 to "
-            f"0x{(1 << layout.width) - 1:X}; {quoted(hex(code))} is not one of them."
+            f"0x{(1 << layout.width) - 1:X}; {quoted(hex(whole))} is not one of them."
         )
-    return Stored(layout, operator.index(code))
+    return Stored(layout, whole)

@@ -27,14 +27,18 @@ def power_of_two(exponent: int) -> Fraction:
 def floor_log2(numerator: int, denominator: int) -> int:
     """The exponent of the highest set bit of a positive ratio."""
     guess = numerator.bit_length() - denominator.bit_length()
-    if guess >= 0:
-        return guess - (numerator < denominator << guess)
-    return guess - (numerator << -guess < denominator)
+    too_high = numerator < denominator << guess if guess >= 0 else numerator << -guess < denominator
+    return guess - 1 if too_high else guess
 
 
 def from_float(number: float) -> Value:
     keeps_float = not math.isfinite(number) or (number == 0 and is_negative(number))
     return number if keeps_float else Fraction(number)
+
+
+def as_value(number: Value | float) -> Value:
+    """Guards the way in: whatever takes a float for a special one would misread 0.1."""
+    return from_float(number) if isinstance(number, float) else number
 
 
 def is_negative(value: Value) -> bool:
@@ -56,9 +60,24 @@ def negated(value: Value) -> Value:
     return OffScale(-value) if isinstance(value, OffScale) else -value
 
 
+def difference(value: Value, true: Value) -> Fraction | None:
+    """`value - true`, where both are finite and known in full."""
+    if not (is_finite(value) and is_finite(true)) or isinstance(true, OffScale):
+        return None
+    return Fraction(value) - Fraction(true)
+
+
+def relative_size(error: Fraction | None, true: Value) -> Fraction | None:
+    """The size of an error as a share of the true value. An error in 0 has no such share."""
+    if not error:
+        return error
+    return abs(error / Fraction(true)) if true else None
+
+
 def make_nan(negative: bool, fraction: int) -> float:
     """The float64 NaN with this fraction field."""
-    code = negative << 63 | 0x7FF << NAN_PAYLOAD_BITS | fraction
+    sign = 1 << 63 if negative else 0
+    code = sign | 0x7FF << NAN_PAYLOAD_BITS | fraction
     return float(struct.unpack("<d", struct.pack("<Q", code))[0])
 
 

@@ -1,113 +1,83 @@
-"""Correctly rounded +, × and fused multiply-add inside a kernel, for any format and mode.
+"""One record that says how every stage of a sum or a layer rounds.
 
-Operands are float64. Rounding float64's own result again would be wrong: toward zero,
-1 - 2^-60 is just below 1, but float64 has already made it 1. So each operation also finds
-what float64 lost, and hands that to `round_bits` as the tail.
+values ──▶ storage ──▶ products and additions, in the accumulator ──▶ output
 """
 
-import math
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import Any
 
-from floatviz.exact.formats import Format
-from floatviz.exact.modes import DRAW_BITS, ModeCode
-from floatviz.simulate.grid import Grid, round_bits, round_float
-from floatviz.simulate.jit import bits_of, float_of, helper, machine_fma
+import numpy as np
 
-_WHOLE = 1 << DRAW_BITS  # a tail of one whole float64 gap
-_SIGN = -(1 << 63)
-_LARGEST = 0x7FEFFFFFFFFFFFFF
-_HIDDEN_BIT = 1 << 52
-_FAR = 300  # an addend this many bits below the other only makes the sum inexact
-
-
-def products_fit_float64(format: Format) -> bool:
-    """Whether float64 holds any product of two values, so that plain `a * b` is exact."""
-    return format.precision <= 26 and format.min_exponent >= -256 and format.max_exponent <= 256
+from floatviz.exact.errors import checked_switch
+from floatviz.exact.formats import Format, get_format
+from floatviz.exact.modes import Mode, checked_seed, get_mode, random_draw
+from floatviz.exact.rounding import Rounded, round_value
+from floatviz.exact.values import Value
+from floatviz.simulate.arrays import Floats
+from floatviz.simulate.grid import PackedGrid, packed_grid
+from floatviz.simulate.rounding import round_array
 
 
-@helper
-def two_sum(a: float, b: float) -> tuple[float, float]:
-    """The float64 sum and exactly what it lost (Dekker's, with the larger operand first)."""
-    large, small = (a, b) if abs(a) >= abs(b) else (b, a)
-    total = large + small
-    return total, small - (total - large)
+class Stage(IntEnum):
+    """Each stage has its own stream of random draws, so none moves when another is added."""
+
+    VALUES, FACTORS, PRODUCTS, START, ADDITIONS, OUTPUT = range(6)
 
 
-@helper
-def sum_to_odd(a: float, b: float) -> float:
-    """a + b, with the last bit set if it is inexact: two bits narrower, it rounds as a + b does."""
-    total, lost = two_sum(a, b)
-    inexact = abs(lost) > 0
-    return float(float_of(bits_of(total) - (inexact & ((lost < 0) != (total < 0))) | inexact))
+@dataclass(frozen=True, kw_only=True)
+class Arithmetic:
+    storage: Format
+    accumulator: Format
+    output: Format
+    mode: Mode
+    saturate: bool  # an overflow at any stage stops at the largest finite value
+    seed: int
+    fused: bool  # products go into the additions unrounded
+
+    @property
+    def grid(self) -> PackedGrid:
+        """The accumulator, as kernels take it."""
+        return packed_grid(self.accumulator, self.saturate)
+
+    @property
+    def products_fit_float64(self) -> bool:
+        """Whether float64 holds any product of two stored values, so that `a * b` is exact."""
+        storage = self.storage
+        return storage.precision <= 26 and max(-storage.min_exponent, storage.max_exponent) <= 256
+
+    def stream(self, stage: Stage) -> int:
+        """The seed of one stage."""
+        return random_draw(self.seed, stage)
+
+    def round_array(self, values: Any, format: Format, seed: int) -> Floats:
+        """Always as float64, which is what the kernels add in."""
+        rounded = round_array(values, format, mode=self.mode, saturate=self.saturate, seed=seed)
+        return rounded.astype(np.float64, copy=False)
+
+    def round_value(self, value: Value | float, format: Format, draw: int) -> Rounded:
+        return round_value(value, format, self.mode, self.saturate, draw)
 
 
-@helper
-def add(a: float, b: float, grid: Grid, mode: ModeCode, draw: int) -> float:
-    total, lost = two_sum(a, b)
-    bits, tail = _truncated(total, lost)
-    if math.isinf(total):
-        overflowed = math.isfinite(a) & math.isfinite(b)
-        bits, tail = bits_of(total) - overflowed, (_WHOLE - 1) * overflowed
-    if (total == 0) & (mode == ModeCode.DOWN):  # x - x is -0 in this mode alone
-        bits = (bits_of(a) | bits_of(b)) & _SIGN
-    return float(float_of(round_bits(bits, tail, grid, mode, draw)))
-
-
-@helper
-def multiply(a: float, b: float, grid: Grid, mode: ModeCode, draw: int) -> float:
-    """For any operands. Where `products_fit_float64`, rounding `a * b` is much faster."""
-    return multiply_add(a, b, math.copysign(0.0, a * b), grid, mode, draw)
-
-
-@helper
-def multiply_add(a: float, b: float, c: float, grid: Grid, mode: ModeCode, draw: int) -> float:
-    """a × b + c, rounded once. Where `products_fit_float64`, `add(a * b, c)` is much faster."""
-    if a == 0 or b == 0 or not (math.isfinite(a) and math.isfinite(b)):
-        return add(a * b, c, grid, mode, draw)
-    if not math.isfinite(c):
-        return float(round_float(c, grid, mode, draw))
-    # Work near 1, where nothing overflows or underflows, and scale back at the end.
-    a, a_exponent = math.frexp(a)
-    b, b_exponent = math.frexp(b)
-    c, c_exponent = math.frexp(c)
-    scale = max(a_exponent + b_exponent, c_exponent) if c else a_exponent + b_exponent
-    a = math.ldexp(a, max(a_exponent + b_exponent - scale, -_FAR))
-    c = math.ldexp(c, max(c_exponent - scale, -_FAR))
-
-    total = machine_fma(a, b, c)
-    if total == 0:
-        return add(c, -c, grid, mode, draw)
-    # Boldo and Muller's ErrFma: what the fused operation lost is exactly a sum of two floats.
-    product = a * b
-    low, lowest = two_sum(c, machine_fma(a, b, -product))
-    high, middle = two_sum(product, low)
-    lost = sum_to_odd((high - total) + middle, lowest)  # so it cannot pass for an exact half
-    bits, tail = _truncated(total, lost)
-    bits, tail = _scaled(bits, tail, scale)
-    return float(float_of(round_bits(bits, tail, grid, mode, draw)))
-
-
-@helper
-def _truncated(total: float, lost: float) -> tuple[int, int]:
-    """`total + lost` as the float64 next to it on the side of zero, and the tail beyond that."""
-    inexact = abs(lost) > 0  # false for NaN
-    overshot = inexact & ((lost < 0) != (total < 0))
-    bits = bits_of(total) - overshot
-    gap = abs(float_of(bits + 1) - float_of(bits))
-    gap = gap if gap < math.inf else 2.0**971
-    share = abs(lost) / gap * _WHOLE if inexact else 0.0
-    tail = int(share) | (inexact & ((share != int(share)) | (share == 0)))
-    return bits, _WHOLE - tail if overshot else tail
-
-
-@helper
-def _scaled(bits: int, tail: int, scale: int) -> tuple[int, int]:
-    """Bits and tail times 2^scale, through float64's overflow and its subnormals."""
-    sign = bits & _SIGN
-    exponent = ((bits ^ sign) >> 52) + scale
-    significand = bits & (_HIDDEN_BIT - 1) | _HIDDEN_BIT
-    if exponent > _LARGEST >> 52:
-        return sign | _LARGEST, _WHOLE - 1
-    for _ in range(min(1 - exponent, 53 + DRAW_BITS)):
-        tail = (significand & 1) * (_WHOLE >> 1) | tail >> 1 | tail & 1
-        significand >>= 1
-    return sign | ((max(exponent, 1) - 1 << 52) + significand), tail
+def checked_arithmetic(
+    storage: object,
+    *,
+    accumulator: object = "storage",
+    output: object = "accumulator",
+    mode: Mode | str = Mode.NEAREST_EVEN,
+    saturate: bool = False,
+    seed: int = 0,
+    fused: bool = False,
+) -> Arithmetic:
+    """A stage may be given the name of an earlier stage, to have the same format as that one."""
+    formats: dict[str, Format] = {}
+    for stage, given in {"storage": storage, "accumulator": accumulator, "output": output}.items():
+        names_a_stage = isinstance(given, str) and given in formats
+        formats[stage] = formats[str(given)] if names_a_stage else get_format(given)
+    return Arithmetic(
+        **formats,
+        mode=get_mode(mode),
+        saturate=checked_switch(saturate, "saturate"),
+        seed=checked_seed(seed),
+        fused=checked_switch(fused, "fused"),
+    )

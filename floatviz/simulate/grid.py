@@ -10,12 +10,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numba.np.unsafe.ndarray import to_fixed_tuple
-from numpy.typing import NDArray
 
 from floatviz.exact import modes
 from floatviz.exact.formats import FP32, FP64, Format
 from floatviz.exact.modes import DRAW_BITS, Mode, ModeCode
 from floatviz.exact.rounding import round_value
+from floatviz.simulate.arrays import Integers
 from floatviz.simulate.jit import (
     bits_of,
     float_of,
@@ -30,7 +30,7 @@ rounds_away = helper(modes.rounds_away)
 stops_at_largest = helper(modes.stops_at_largest)
 random_draw = helper(modes.random_draw)
 
-PackedGrid = NDArray[np.signedinteger[Any]]
+PackedGrid = Integers
 
 
 class Grid(NamedTuple):
@@ -58,7 +58,7 @@ def packed_grid(format: Format, saturate: bool = False, carrier: Format = FP64) 
         return round_value(value, carrier, Mode.NEAREST_EVEN).code
 
     spare_bits = carrier.fraction_bits - format.fraction_bits
-    lost_payload = spare_bits if format.has_infinity else carrier.fraction_bits
+    lost_payload = spare_bits if format.has_nan_payloads else carrier.fraction_bits
     grid = Grid(
         spare_bits=spare_bits,
         min_exponent=format.min_exponent + carrier.bias,
@@ -106,7 +106,8 @@ def round_bits(bits: Any, tail: Any, grid: Grid, mode: ModeCode, draw: int) -> A
     dropped = like(bits, shifted_left(remainder, point - near_cut) | shifted_right(tail, near_cut))
     # Whatever is shifted out of reach survives as one sticky bit.
     sticky = (like(bits, tail & (gap - 1)) != 0) | ((cut > point) & (dropped != 0))
-    dropped = like(bits, shifted_right(dropped, min(like(bits, cut - near_cut), point)) | sticky)
+    dropped = shifted_right(dropped, min(like(bits, cut - near_cut), point))
+    dropped = like(bits, dropped | 1) if sticky else dropped
 
     odd = like(bits, significand & gap) != 0
     half, draw = like(bits, 1 << (width - 3)), like(bits, draw >> (DRAW_BITS - width + 2))
@@ -142,27 +143,12 @@ def with_nan_from(bits: Any, rounded: Any, grid: Grid) -> Any:
     return nan if math.isnan(float_of(bits)) else rounded
 
 
-def suits_nearest(format: Format, carrier: Format = FP64) -> bool:
-    """Whether `nearest` may stand in for `round_float` in nearest-even mode."""
-    spare_bits = carrier.fraction_bits - format.fraction_bits
-    room_above = format.max_exponent + spare_bits < carrier.max_exponent
-    return format.has_negative_zero and spare_bits >= 2 and room_above
-
-
 @helper
-def nearest(number: Any, grid: Grid) -> Any:
-    """Nearest-even by the machine's own adder, in a third of the operations.
-
-    Adding a power of two whose last bit is worth one of the format's gaps pushes the spare
-    bits off the end, where the adder rounds them. Taking it away again is exact.
-    """
-    bits = bits_of(number)
-    _, fraction_bits = layout_of(bits)
-    size = bits_of(abs(number))
-    clamped = min(max(size, like(bits, grid.min_exponent << fraction_bits)), grid.largest)
-    power = like(bits, clamped & (-1 << fraction_bits))
-    pusher = float_of(like(bits, power + (grid.spare_bits << fraction_bits)))
-    rounded = (abs(number) + pusher) - pusher
-    if rounded > float_of(grid.largest):
-        rounded = float_of(grid.past_largest)
-    return float_of(like(bits, bits_of(rounded) | (bits ^ size)))
+def gap_around(number: float, grid: Grid) -> tuple[float, float, float]:
+    """The gap at a float64, and the sizes between which that is the gap."""
+    exponent = min(max(bits_of(abs(number)) >> 52, grid.min_exponent), grid.largest >> 52)
+    power = float_of(exponent << 52)
+    epsilon = float_of((1023 - 52 + grid.spare_bits) << 52)
+    gap = power * epsilon
+    low = power if exponent > grid.min_exponent else gap
+    return gap, low, min(2 * power, float_of(grid.largest))

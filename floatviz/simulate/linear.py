@@ -6,30 +6,20 @@ from typing import Any
 import numpy as np
 
 from floatviz.exact.errors import InputError
-from floatviz.exact.formats import FP64, Format, get_format
-from floatviz.exact.modes import Mode, ModeCode, checked_seed, get_mode
-from floatviz.exact.modes import random_draw as seed_for
-from floatviz.simulate.arithmetic import (
-    add,
-    multiply,
-    multiply_add,
-    products_fit_float64,
-    sum_to_odd,
-)
+from floatviz.exact.formats import FP32, Format
+from floatviz.exact.modes import Mode, ModeCode
+from floatviz.simulate import shortcuts
+from floatviz.simulate.arithmetic import Arithmetic, Stage, checked_arithmetic
 from floatviz.simulate.arrays import Array, Floats, as_array, in_library_of
 from floatviz.simulate.gpus import get_gpu
-from floatviz.simulate.grid import (
-    PackedGrid,
-    nearest,
-    packed_grid,
-    random_draw,
-    round_float,
-    suits_nearest,
-    unpacked,
-)
+from floatviz.simulate.grid import PackedGrid, packed_grid, random_draw, round_float, unpacked
 from floatviz.simulate.jit import kernel
-from floatviz.simulate.rounding import round_array
+from floatviz.simulate.operations import add, multiply, multiply_add
 from floatviz.simulate.tensor_cores import sums_on
+
+# Rows of outputs are filled up to whole vectors, which leaves a loop no slow remainder. The
+# filling takes random draws too, so a change here would change what every seed gives.
+_VECTOR = 8
 
 
 def simulate_linear(
@@ -37,46 +27,39 @@ def simulate_linear(
     w: Any,
     bias: Any = None,
     storage: object = "bf16",
+    *,
     accumulator: object = "fp32",
-    output: object = None,
-    gpu: str | None = None,
+    output: object = "storage",
     mode: Mode | str = Mode.NEAREST_EVEN,
+    saturate: bool = False,
     seed: int = 0,
     fused: bool = False,
+    gpu: str | None = None,
 ) -> Array:
-    """`x @ w.T + bias` as float64, for x of shape (..., K) and w of shape (N, K).
+    """`x @ w.T + bias`, for x of shape (..., K), w of shape (N, K) and a bias of shape (N,).
 
     The inputs are rounded to `storage`. Along K in order, each product (unless `fused`) and
     each sum is rounded to `accumulator`. The bias comes last, and then the result is rounded
-    to `output`, which is `storage` unless given.
+    to `output`. `mode`, `saturate` and `seed` serve every one of these roundings.
 
     With `gpu`, the sum follows that GPU's tensor cores, and starts from the bias, which is
-    rounded to `accumulator`. `mode` then rounds only the inputs and the output.
+    rounded to `accumulator`. `mode` and `saturate` then serve only the inputs and the output.
+
+    Returns float64 of shape (..., N): an array, or a tensor on the device of the first input
+    that is one. Raises InputError for a bad argument, or for formats that the GPU lacks.
     """
-    storage, accumulator = get_format(storage), get_format(accumulator)
-    output = storage if output is None else get_format(output)
-    rule, seed = get_mode(mode), checked_seed(seed)
-    given = x
-    x, w, bias = _checked_shapes(x, w, bias)
-
-    def stored(values: Any, format: Format, stream: int) -> Floats:
-        rounded = round_array(values, format, mode=rule, seed=seed_for(seed, stream))
-        return rounded.astype(np.float64, copy=False)
-
-    shape = (*x.shape[:-1], len(w))
-    rows = stored(x, storage, 0).reshape(math.prod(shape[:-1]), w.shape[1])
-    weights = stored(w, storage, 1)
-    if gpu is not None:
-        start = np.zeros(len(w)) if bias is None else stored(bias, accumulator, 3)
-        sums = sums_on(get_gpu(gpu), rows, weights, start, storage, accumulator)
-    else:
-        sums = _sums_in_order(
-            rows, weights, storage, accumulator, rule.code, seed_for(seed, 2), fused
-        )
-        if bias is not None:
-            grid = packed_grid(accumulator)
-            _add_bias(sums, stored(bias, storage, 3), grid, rule.code, seed_for(seed, 4))
-    return in_library_of(given, stored(sums, output, 5).reshape(shape))
+    arithmetic = checked_arithmetic(
+        storage,
+        accumulator=accumulator,
+        output=output,
+        mode=mode,
+        saturate=saturate,
+        seed=seed,
+        fused=fused,
+    )
+    tensors = [given for given in (x, w, bias) if hasattr(given, "detach")]
+    result = _layer(*_checked_shapes(x, w, bias), arithmetic, gpu)
+    return in_library_of(tensors[0], result) if tensors else result
 
 
 def _checked_shapes(x: Any, w: Any, bias: Any) -> tuple[Any, Any, Any]:
@@ -90,58 +73,45 @@ def _checked_shapes(x: Any, w: Any, bias: Any) -> tuple[Any, Any, Any]:
     return x, w, bias
 
 
-def _sums_in_order(
-    x: Floats,
-    w: Floats,
-    storage: Format,
-    accumulator: Format,
-    mode: ModeCode,
-    seed: int,
-    fused: bool,
-) -> Floats:
-    # Each kernel's inner loop runs across outputs, which are independent, so it vectorises.
-    # Filled up to whole vectors, it has no slow remainder.
-    width = len(w) + -len(w) % 8 * products_fit_float64(storage)
-    columns, sums = np.zeros((w.shape[1], width)), np.zeros((len(x), width))
-    columns[:, : len(w)] = w.T
-    grid = packed_grid(accumulator)
-    if mode is ModeCode.NEAREST_EVEN and accumulator is FP64 and not fused:
-        _sum_in_float64(x, columns, sums)
-    elif not products_fit_float64(storage):
-        _sum_wide_products(x, columns, sums, grid, mode, seed, fused)
-    # Rounding a sum twice is harmless if the first rounding keeps 2p + 2 bits (Figueroa).
-    elif (
-        mode is ModeCode.NEAREST_EVEN
-        and suits_nearest(accumulator)
-        and (fused or accumulator.precision <= 25)
-    ):
-        _sum_to_nearest(x, columns, sums, grid, fused)
+def _layer(x: Any, w: Any, bias: Any, arithmetic: Arithmetic, gpu: str | None) -> Floats:
+    def stored(values: Any, format: Format, stage: Stage) -> Floats:
+        return arithmetic.round_array(values, format, arithmetic.stream(stage))
+
+    storage, accumulator = arithmetic.storage, arithmetic.accumulator
+    rows = stored(x, storage, Stage.VALUES).reshape(math.prod(x.shape[:-1]), w.shape[1])
+    weights = stored(w, storage, Stage.FACTORS)
+    if gpu is not None:
+        start = np.zeros(len(w)) if bias is None else stored(bias, accumulator, Stage.START)
+        sums = sums_on(get_gpu(gpu), rows, weights, start, storage, accumulator)
     else:
-        _sum_exact_products(x, columns, sums, grid, mode, seed, fused)
-    return np.ascontiguousarray(sums[:, : len(w)])
+        sums = _sums_in_order(rows, weights, arithmetic)
+        if bias is not None:
+            bias, seed = stored(bias, storage, Stage.START), arithmetic.stream(Stage.ADDITIONS)
+            _add_bias(sums, bias, arithmetic.grid, arithmetic.mode.code, seed)
+    return stored(sums, arithmetic.output, Stage.OUTPUT).reshape(*x.shape[:-1], len(w))
 
 
-@kernel
-def _sum_in_float64(x: Floats, columns: Floats, sums: Floats) -> None:
-    for m, k in np.ndindex(x.shape):
-        factor, row, column = x[m, k], sums[m], columns[k]
-        for n in range(row.size):
-            row[n] += factor * column[n]
-
-
-@kernel
-def _sum_to_nearest(
-    x: Floats, columns: Floats, sums: Floats, packed: PackedGrid, fused: bool
-) -> None:
-    grid = unpacked(packed)
-    for m, k in np.ndindex(x.shape):
-        factor, row, column = x[m, k], sums[m], columns[k]
-        if fused:
-            for n in range(row.size):
-                row[n] = nearest(sum_to_odd(row[n], factor * column[n]), grid)
-        else:
-            for n in range(row.size):
-                row[n] = nearest(row[n] + nearest(factor * column[n], grid), grid)
+def _sums_in_order(x: Floats, w: Floats, arithmetic: Arithmetic) -> Floats:
+    """Each kernel's inner loop runs across outputs, which are independent, so it vectorises."""
+    accumulator, mode, fused = arithmetic.accumulator, arithmetic.mode, arithmetic.fused
+    width, carrier = len(w), None
+    if arithmetic.products_fit_float64:
+        width = math.ceil(width / _VECTOR) * _VECTOR
+        carrier = shortcuts.layer_carrier(arithmetic.storage, accumulator, mode, fused)
+    dtype = np.float32 if carrier is FP32 else np.float64
+    columns, sums = np.zeros((w.shape[1], width), dtype), np.zeros((len(x), width), dtype)
+    columns[:, : len(w)] = w.T
+    if shortcuts.float64_suits(accumulator, mode, arithmetic.saturate, fused):
+        shortcuts.layer_in_float64(x, columns, sums)
+    elif carrier:
+        by_adder = shortcuts.fused_layer_by_adder if fused else shortcuts.layer_by_adder
+        grid = packed_grid(accumulator, arithmetic.saturate, carrier)
+        by_adder(x.astype(dtype, copy=False), columns, sums, grid)
+    else:
+        general = _sum_exact_products if arithmetic.products_fit_float64 else _sum_wide_products
+        seed = arithmetic.stream(Stage.PRODUCTS)
+        general(x, columns, sums, arithmetic.grid, mode.code, seed, fused)
+    return np.ascontiguousarray(sums[:, : len(w)], np.float64)
 
 
 @kernel

@@ -21,10 +21,13 @@ import numpy as np
 from floatviz.exact.formats import FP16, FP32, Format
 from floatviz.simulate.arrays import Floats
 from floatviz.simulate.gpus import Gpu
+from floatviz.simulate.grid import Grid, packed_grid
 from floatviz.simulate.jit import bits_of, float_of, helper, kernel
 from floatviz.simulate.rounding import round_array
+from floatviz.simulate.shortcuts import nearest
 
 _EXPONENT_FIELD = 0x7FF << 52
+_FP16_GRID = Grid(*packed_grid(FP16).tolist())
 
 
 class _Rule(NamedTuple):
@@ -35,9 +38,9 @@ class _Rule(NamedTuple):
     smallest_normal_input: float
     smallest_normal_sum: float
     lowest_power: float
-    epsilon: float  # of the format to which a block's sum is rounded
+    epsilon: float  # of the format to which an fp32 sum is cut
     largest: float
-    to_nearest: bool
+    to_nearest: bool  # as an fp16 sum is rounded
 
 
 class Block(NamedTuple):
@@ -115,7 +118,7 @@ def _leading_power(number: float, smallest_normal: float) -> float:
 @helper
 def _inverse(power: float) -> float:
     """1 / a power of two, by negating its exponent: a division would take ten times as long."""
-    return float(float_of((2 * 1023 << 52) - bits_of(power)))
+    return float(float_of(((2 * 1023) << 52) - bits_of(power)))
 
 
 @helper
@@ -125,12 +128,11 @@ def _exponent(power: float) -> Any:
 
 
 @helper
-def _stored(total: float, rule: _Rule) -> float:
-    """A block's sum, rounded. Unlike IEEE's toward-zero, it overflows to inf and has no -0."""
+def _cut_short(total: float, rule: _Rule) -> float:
+    """Unlike IEEE's toward-zero, this overflows to inf."""
     gap = max(_leading_power(total, 0), rule.smallest_normal_sum) * rule.epsilon
-    gaps = total * _inverse(gap)
-    rounded = (np.rint(gaps) if rule.to_nearest else np.trunc(gaps)) * gap
-    return rounded * math.inf if abs(rounded) > rule.largest else rounded + 0.0
+    kept = np.trunc(total * _inverse(gap)) * gap
+    return kept * math.inf if abs(kept) > rule.largest else kept
 
 
 @kernel
@@ -172,7 +174,7 @@ def _add_blocks(x: Floats, w: Floats, sums: Floats, begin: int, end: int, rule: 
             # Scaled so that the last kept bit is worth 1, cutting is `trunc`.
             for n in range(outputs):
                 power = _leading_power(sums[m, n], rule.smallest_normal_sum)
-                powers[n] = max(power, float_of(np.int64(exponents[n]) + 1023 << 52))
+                powers[n] = max(power, float_of((np.int64(exponents[n]) + 1023) << 52))
                 scales[n] = _inverse(powers[n] * rule.last_kept)
                 totals[n] = np.trunc(sums[m, n] * scales[n])
             for k in range(0, size, 4):
@@ -183,5 +185,7 @@ def _add_blocks(x: Floats, w: Floats, sums: Floats, begin: int, end: int, rule: 
                     totals[n] = total
 
             for n in range(outputs):
-                sums[m, n] = _stored(totals[n] * powers[n] * rule.last_kept, rule)
+                total = totals[n] * powers[n] * rule.last_kept
+                stored = nearest(total, _FP16_GRID) if rule.to_nearest else _cut_short(total, rule)
+                sums[m, n] = stored + 0.0  # which turns -0 into 0
     return powers

@@ -3,13 +3,13 @@
 from markupsafe import Markup
 
 from floatviz.exact import printing
-from floatviz.exact.rounding import Rounded
+from floatviz.exact.results import HasError
 from floatviz.ui import markup
 
 HELP = "Such as 0.1, 1e-8, 1/3, 2^-24, 1.5×10^3, 0x1.8p1, 1,5, pi, inf or nan."
 
 
-def error(rounded: Rounded) -> Markup | None:
+def error(rounded: HasError) -> Markup | None:
     difference, relative = rounded.error, rounded.relative_error
     if difference is None:
         return None

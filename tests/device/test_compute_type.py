@@ -94,7 +94,13 @@ def test_each_cuda_flag_is_on_for_its_own_trial_only(cuda_on_the_cpu, monkeypatc
         if storage is torch.float32:
             return torch.tensor(fv.simulate_linear(x, w, bias, "fp32")).float()
         result = fv.simulate_linear(
-            x, w, bias, storage, "fp16" if narrow else "fp32", x.dtype, "a100"
+            x,
+            w,
+            bias,
+            storage,
+            accumulator="fp16" if narrow else "fp32",
+            output=x.dtype,
+            gpu="a100",
         )
         return torch.tensor(result).to(x.dtype)
 

@@ -70,7 +70,7 @@ def test_a_notebook_gets_a_picture_of_the_bits():
     texts = [
         text.text
         for text in ElementTree.fromstring(fv.decode(0x3DCD, "bf16")._repr_html_()).findall(
-            "{*}text"
+            ".//{*}text"
         )
     ]
     assert "".join(text for text in texts if len(text) == 1) == "0011110111001101"

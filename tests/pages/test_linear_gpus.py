@@ -19,7 +19,7 @@ X, W, _ = random_layer(24, 512, 40, "normal", 1, 0)
 
 
 def on(gpu):
-    return fv.simulate_linear(X, W, None, "fp16", "fp32", "fp32", gpu)
+    return fv.simulate_linear(X, W, None, "fp16", accumulator="fp32", output="fp32", gpu=gpu)
 
 
 def test_one_preset_shows_gpus_disagreeing_and_the_other_fp8s_short_sum():

@@ -22,16 +22,17 @@ def test_it_opens_on_adding_three():
     lead, remedies, libraries, step = page.findings
     assert lead.startswith(
         "1,200 additions of 3 in fp16 give 4116, not 3600: "
-        "addition 683 is the first inexact one, where 2049 becomes 2048."
+        "each 3 counts as 4 in 517 additions, starting with addition 684"
     )
     assert "exact with an fp32 accumulator, pairwise order" in remedies
     assert (
         "np.sum returns 3600 and torch.sum returns 3600," in libraries
         and "measured on" in libraries
     )
-    assert "Addition 683 is 2046 + 3, or 2049" in step and "tie" in step
-    true, running, error, mark = page.charts[0]["data"]
-    assert (true["y"][-1], running["y"][-1], error["y"][-1], mark["x"]) == (3600, 4116, 516, [683])
+    assert "Addition 684 is 2048 + 3, or 2051" in step and "tie" in step
+    true, running, error, first, cause = page.charts[0]["data"]
+    assert (true["y"][-1], running["y"][-1], error["y"][-1]) == (3600, 4116, 516)
+    assert (first["x"], cause["x"]) == ([683], [684])
 
 
 def test_stepping_and_then_shortening_the_sum():
@@ -63,32 +64,44 @@ def test_every_reported_sum_has_a_link_and_a_snippet(check):
     assert page.snippet_output() == repr(float(check["value"]))
 
 
-@pytest.mark.parametrize(
-    ("query", "words"),
-    [
-        ("x=1&n=3000", "from addition 2,049 the sum stalls at 2048 for good"),
-        ("values=2048, 1, 1, 1, 500", "stalls at 2048 while 3 additions are lost"),
-        ("x=1&times=200&n=512", "overflows, since fp16 ends at ±65504"),
-        ("x=1&times=200&n=512&accumulator=fp32&output=fp16", "102400 is out of the range"),
-        (
-            "x=0.1&n=1000&accumulator=fp32",
-            "not 100: all of the error comes from rounding the terms",
-        ),
-        ("x=3&n=1001&accumulator=fp32&output=fp16", "rounding 3003 to the fp16 output"),
-        ("x=0.1&n=10&storage=fp64", "give 0.999999999…, not 1"),
-        ("x=1e-9&n=5", "give 0, not 5e-9"),
-        ("x=1e9", "addition 1 is handed inf"),
-        ("x=nan", "the true sum is nan"),
-        ("x=0", "give 0, which is exactly right."),
-        ("values=2048, 1, 3", "exactly right, though"),
-        ("order=blocked&mode=up", "in fp16, added in blocks and rounded up, give 3600"),
-        ("times=1&fused=1", "give 4116"),
-        ("x=1&n=1&start=2048", "1 addition of 1 to 2048 in fp16 gives 2048, not 2049"),
-        ("terms=harmonic&n=2200000&storage=fp32", "2,097,152 the sum stalls at 15.4036827…"),
-    ],
-)
-def test_the_finding_names_the_cause(query, words):
-    assert words in Visit(f"sum?{query}").findings[0]
+@pytest.mark.parametrize("name", ["output", "mode", "start", "times", "fused", "block", "seed"])
+def test_an_option_that_is_set_stands_outside_the_closed_menu(name):
+    def drawn(page):
+        kinds = ("selectbox", "text_input", "toggle", "number_input")
+        return [widget.key for kind in kinds for widget in getattr(page.app, kind)]
+
+    value = {"output": "bf16", "mode": "up"}.get(name, "1")
+    assert f"sum-{name}" not in drawn(visit())
+    assert f"sum-{name}" in drawn(visit(**{name: value}))
+
+
+def with_long_lists():
+    page = visit(terms="list")
+    for name in ("values", "times"):
+        page.app.text_area(key=f"sum-{name}").set_value("1.25, " * 600)
+        page.run()
+    assert page.findings[0].startswith("600 products")
+    return page
+
+
+def test_long_lists_last_while_other_controls_change():
+    page = with_long_lists()
+    page.app.selectbox(key="sum-order").set_value("pairwise")
+    assert page.run().findings[0].startswith("600 products in fp16, added pairwise")
+
+
+def test_long_lists_do_not_outlive_a_change_of_terms():
+    page = with_long_lists()
+    page.app.session_state["sum-more-Options"] = True
+    page.app.selectbox(key="sum-terms").set_value("constant")
+    assert page.run().findings[0].startswith("1,200 additions of 3 in") and not page.problems
+
+
+def test_long_lists_do_not_outlive_a_preset():
+    page = with_long_lists()
+    page.app.query_params.clear()
+    page.app.query_params.update(PRESETS["Order matters"])
+    assert page.run().findings[0].startswith("4 terms in fp32") and not page.problems
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -160,8 +173,3 @@ def test_any_sum_gives_a_finding_and_a_snippet_that_agrees(parameters):
         assert all("has no NaN" in problem for problem in page.problems)
     else:
         assert page.findings and page.app.code[-1].value.endswith(f"# {page.snippet_output()}")
-
-
-def test_inexact_additions_whose_errors_cancel_are_accounted_for():
-    visit = Visit("sum?values=1000.5;2000.25;3.5")
-    assert "the additions' own errors cancel" in visit.findings[0]

@@ -54,7 +54,9 @@ def test_against_mpfr_from_underflow_to_overflow(storage, accumulator, output, m
         )
         x[0, 1], x[1], w[0], w[1, :2], x[2, :2] = np.inf, -0.0, 0, w[1, 0], (x[2, 0], -x[2, 0])
         bias = np.where(np.arange(19) % 2, w[:, 0], 0)
-        ours = fv.simulate_linear(x, w, bias, storage, accumulator, output, mode=mode, fused=fused)
+        ours = fv.simulate_linear(
+            x, w, bias, storage, accumulator=accumulator, output=output, mode=mode, fused=fused
+        )
         assert same_floats(ours, mpfr_linear(x, w, bias, storage, accumulator, output, mode, fused))
 
 
@@ -68,7 +70,9 @@ def test_sums_a_hair_from_a_tie_or_a_value(name, mode, fused):
         size * (1 + nudge * gap) for size in (gap, gap / 2, gap / 4, 2**-14) for nudge in (-1, 0, 1)
     ]
     x, w = [[1, a] for a in factors], [[1, b] for b in small]
-    ours = fv.simulate_linear(x, w, None, name, name, name, mode=mode, fused=fused)
+    ours = fv.simulate_linear(
+        x, w, None, name, accumulator=name, output=name, mode=mode, fused=fused
+    )
 
     def expected(a, b):
         product = Fraction(a) * Fraction(b)
@@ -83,16 +87,19 @@ def test_reported_dot_products():
     for check in shared_checks("dot"):
         if check["order"] == "sequential":
             x, w = (check[side] * check["repeat"] for side in "ab")
-            formats = [check[role] for role in ("storage", "accumulator", "output")]
-            assert fv.simulate_linear(x, [w], None, *formats).tolist() == [float(check["value"])]
+            formats = {role: check[role] for role in ("storage", "accumulator", "output")}
+            assert fv.simulate_linear(x, [w], **formats).tolist() == [float(check["value"])]
 
 
 @pytest.mark.parametrize("name", ["fp16", "fp64"])
 def test_stochastic_sums_keep_terms_that_nearest_loses(name):
     term = float(fv.get_format(name).epsilon) / 1024
     x, w = np.ones((1, 4097)), np.tile([1] + [term] * 4096, (200, 1))
-    assert (fv.simulate_linear(x, w, None, name, name) == 1).all()
-    runs = [fv.simulate_linear(x, w, None, name, name, mode="stochastic", seed=4) for _ in range(2)]
+    assert (fv.simulate_linear(x, w, None, name, accumulator=name) == 1).all()
+    runs = [
+        fv.simulate_linear(x, w, None, name, accumulator=name, mode="stochastic", seed=4)
+        for _ in range(2)
+    ]
     assert (runs[0] == runs[1]).all()
     assert math.isclose((runs[0] - 1).mean(), 4096 * term, rel_tol=0.15)
 
@@ -111,4 +118,4 @@ def test_a_wide_layer_matches_numpy_in_fp16():
         np.random.default_rng(rows).normal(size=(rows, 7)).astype(np.float16) for rows in (3, 523)
     )
     expected = np.cumsum(x[:, None] * w, axis=-1)[..., -1]
-    assert same_floats(fv.simulate_linear(x, w, None, "fp16", "fp16"), expected)
+    assert same_floats(fv.simulate_linear(x, w, None, "fp16", accumulator="fp16"), expected)

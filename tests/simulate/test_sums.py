@@ -20,10 +20,10 @@ from references import (
 
 from floatviz.exact.errors import InputError
 from floatviz.exact.modes import Mode
-from floatviz.simulate.sums import Total, accumulate
 from floatviz.simulate.sums.method import ORDERS, checked_method
-from floatviz.simulate.sums.remedies import remedies
 from floatviz.simulate.sums.terms import CHUNK, Generated
+from floatviz.studies.sums.comparisons import try_remedies
+from floatviz.studies.sums.total import Total, accumulate
 
 
 def in_order_of(order, plus, terms, start, block=3):
@@ -90,7 +90,9 @@ def test_every_order_agrees_with_mpfr(name, mode):
         for storage in {name, "fp64"}:
             terms = [mpfr_round(x, storage, mode) if x else x for x in values.tolist()]
             for order in ORDERS:
-                ours = accumulate(values, storage, name, order, mode=mode, block=3)
+                ours = accumulate(
+                    values, storage, accumulator=name, order=order, mode=mode, block=3
+                )
                 theirs = in_order_of(order, mpfr_plus(name, mode), terms, 0.0)
                 assert same_floats(float(ours), theirs), (storage, order, values)
 
@@ -128,7 +130,9 @@ def test_dot_products_agree_with_mpfr(storage, fused, mode):
     for pair in zip(a.tolist(), b.tolist(), strict=True):
         x, y = (gmpy2.mpfr(mpfr_round(value, storage, mode), 53) for value in pair)
         total = context.fma(x, y, total) if fused else context.add(total, context.mul(x, y))
-    assert float(accumulate(a, storage, "fp16", mode=mode, times=b, fused=fused)) == total
+    assert (
+        float(accumulate(a, storage, accumulator="fp16", mode=mode, times=b, fused=fused)) == total
+    )
 
 
 finite = st.floats(allow_nan=False, allow_infinity=False)
@@ -143,7 +147,7 @@ def test_the_true_sum_is_exact(pairs, repeat):
 
 
 def test_the_true_sum_is_of_the_terms_as_typed():
-    total = accumulate(["0.1", "1/3"], "fp16", "fp64", start="0.2", repeat=CHUNK + 3)
+    total = accumulate(["0.1", "1/3"], "fp16", accumulator="fp64", start="0.2", repeat=CHUNK + 3)
     assert total.true == Fraction(13, 30) * (CHUNK + 3) + Fraction(1, 5)
     stored = float(np.float16(0.1)) + float(np.float16(1 / 3))
     assert total.true_as_stored == Fraction(stored) * (CHUNK + 3) + Fraction(0.2)
@@ -173,7 +177,7 @@ def test_the_trace_and_the_exact_additions_retell_the_fast_sum(values, name, ord
     assert same_floats(float(total.trace.running[-1]) + 0.0, float(total) + 0.0)
     if all(step.left.is_finite and step.right.is_finite for step in steps):
         inexact = [step.number for step in steps if not step.rounded.is_exact]
-        assert total.trace.inexact == len(inexact)
+        assert total.trace.tally.inexact.size == len(inexact)
         assert inexact[:1] == [e.addition for k, e in total.trace.events.items() if k == "inexact"]
 
 
@@ -191,7 +195,7 @@ def test_adding_three():
     assert (step.left.value, step.rounded.exact, step.rounded.value) == (2046, 2049, 2048)
     assert float(accumulate([3] * 1200, times=1, fused=True)) == 4116
     assert accumulate([30] * 200).trace.events["inexact"].addition == 137
-    mended = {r.name: float(r.applied_to(total)) for r in remedies(total, True)}
+    mended = {one.name: float(one.result) for one in try_remedies(total).attempts}
     assert (
         mended["an fp32 accumulator"]
         == mended["pairwise order"]
@@ -201,7 +205,7 @@ def test_adding_three():
 
 
 def test_the_harmonic_series_stalls_in_fp32():
-    total = Total(Generated("harmonic", 3_000_000), 0, checked_method("fp32"))
+    total = Total(Generated("harmonic", 3_000_000), Fraction(0), checked_method("fp32"))
     trace = total.trace
     assert float(total) == float(np.float32(15.403683))
     assert (trace.events["stall"].addition, trace.stall_lasts) == (2_097_152, True)

@@ -110,7 +110,9 @@ def test_against_mmasim_from_underflow_to_overflow(gpu, storage, accumulator):
         bias[3] = -np.inf
         x, w = fv.round_array(x, storage), fv.round_array(w, storage)
         bias = fv.round_array(bias, accumulator)
-        ours = fv.simulate_linear(x, w, bias, storage, accumulator, accumulator, gpu)
+        ours = fv.simulate_linear(
+            x, w, bias, storage, accumulator=accumulator, output=accumulator, gpu=gpu
+        )
         assert same_floats(ours, mmasim_linear(x, w, bias, gpu, storage, accumulator))
         seen += ours.ravel().tolist()
     assert np.isnan(seen).any() and np.isinf(seen).any() and np.isfinite(seen).mean() > 0.5
@@ -146,7 +148,9 @@ def test_the_blocks_that_are_drawn_add_up_to_the_result(core, k, seed):
     result = "e8m13" if storage in FP8 and gpu != "b200" else "fp32"
     for block in blocks:
         assert block.result == mpfr_round(float(block.kept.sum()), result, "toward-zero")
-    assert [blocks[-1].result] == fv.simulate_linear(x, [w], None, storage, "fp32", "fp32", gpu)
+    assert [blocks[-1].result] == fv.simulate_linear(
+        x, [w], None, storage, accumulator="fp32", output="fp32", gpu=gpu
+    )
 
 
 def test_shapes_and_spellings():
@@ -172,4 +176,4 @@ def test_shapes_and_spellings():
 )
 def test_what_a_gpu_lacks_is_named(gpu, storage, accumulator, message):
     with pytest.raises(fv.InputError, match=message):
-        fv.simulate_linear([1], [[1]], None, storage, accumulator, gpu=gpu)
+        fv.simulate_linear([1], [[1]], None, storage, accumulator=accumulator, gpu=gpu)

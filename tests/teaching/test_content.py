@@ -86,7 +86,7 @@ def result_of(experiment):
     return fv.accumulate(values, times=times, repeat=int(asked.pop("n", 1)), **asked).result
 
 
-_IN_ORDER = fv.accumulate([2**24, 1, 1, 1], "fp32", "fp32").result.value
+_IN_ORDER = fv.accumulate([2**24, 1, 1, 1], "fp32", accumulator="fp32").result.value
 IN_THE_GALLERY = {
     "batch-order": {_IN_ORDER},
     "tf32-identity": {fv.get_format("tf32").precision},

@@ -6,8 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from floatviz.simulate.arrays import Floats
-from floatviz.simulate.grid import PackedGrid, nearest, unpacked
+from floatviz.simulate.grid import PackedGrid, unpacked
 from floatviz.simulate.jit import bits_of, float_of, helper, kernel, layout_of, like
+from floatviz.simulate.shortcuts import nearest
 
 
 @helper

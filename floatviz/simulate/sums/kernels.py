@@ -7,28 +7,29 @@ import numpy as np
 from numpy.typing import NDArray
 
 from floatviz.exact.modes import DRAW_BITS, ModeCode
-from floatviz.simulate.arithmetic import add, multiply
-from floatviz.simulate.arrays import Floats
-from floatviz.simulate.grid import (
-    Grid,
-    PackedGrid,
-    nearest,
-    random_draw,
-    round_float,
-    rounds_away,
-    unpacked,
-)
-from floatviz.simulate.jit import bits_of, float_of, helper, kernel, like
+from floatviz.simulate.arrays import Floats, Integers
+from floatviz.simulate.grid import Grid, PackedGrid, gap_around, random_draw, rounds_away, unpacked
+from floatviz.simulate.jit import helper, kernel
+from floatviz.simulate.operations import add, is_exact_sum, multiply
+from floatviz.simulate.shortcuts import add_by_lifting, nearest
 
-Integers = NDArray[np.signedinteger[Any]]
 _WHOLE = 1 << DRAW_BITS
+
+# One addition in a log. `to_total` tells an addition to the total from one of partial sums.
+LOGGED = np.dtype(
+    [("left", float), ("right", float), ("result", float), ("term", int), ("to_total", bool)],
+    align=True,
+)
+Log = NDArray[Any]
 
 
 class Rule(NamedTuple):
-    grid: Grid
+    """How the accumulator rounds."""
+
+    packed: PackedGrid
     mode: ModeCode
     seed: int
-    suits_nearest: bool
+    adder_suits: bool
 
 
 @helper
@@ -37,102 +38,45 @@ def _draw(rule: Rule, index: int) -> int:
 
 
 @helper
-def _is_sum(total: float, a: float, b: float) -> bool:
-    """Whether float64's `total` is a + b exactly."""
-    return (total - a == b) & (total - b == a)
-
-
-@helper
-def _plus(a: float, b: float, rule: Rule, index: int) -> float:
+def _plus(a: float, b: float, grid: Grid, rule: Rule, index: int) -> float:
     """`add`, by a shorter chain of operations if float64 holds the sum, as it mostly does."""
     total = a + b
-    if rule.suits_nearest and (_is_sum(total, a, b) or not math.isfinite(total)):
-        return float(nearest(total, rule.grid))
-    return add(a, b, rule.grid, rule.mode, _draw(rule, index))
+    if rule.adder_suits and (is_exact_sum(total, a, b) or not math.isfinite(total)):
+        return float(nearest(total, grid))
+    return add(a, b, grid, rule.mode, _draw(rule, index))
 
 
 @kernel
-def add_in_order(
-    terms: Floats,
-    total: float,
-    done: int,
-    packed: PackedGrid,
-    mode: ModeCode,
-    seed: int,
-    suits: bool,
-) -> float:
+def add_in_order(terms: Floats, total: float, done: int, rule: Rule) -> float:
     """The total after these terms.
 
-    Each addition must wait for the last, so speed is the length of that chain. But the gap
-    stays the same until the total passes a power of two, and while it does an addition is
-    far simpler. Whether it has passed one is checked beside the chain, not on it.
+    The gap stays the same until the total passes a power of two, and while it does an addition
+    is far simpler. So a full addition alternates with as many simple ones as are possible.
     """
-    rule = Rule(unpacked(packed), mode, seed, suits)
-    i = 0
+    grid, i = unpacked(rule.packed), 0
     while i < terms.size and math.isfinite(total):
-        total = _plus(total, terms[i], rule, done + i)
-        if suits:
-            total, taken = _nearest_by_lifting(total, terms[i + 1 :], rule.grid)
+        total = _plus(total, terms[i], grid, rule, done + i)
+        i += 1
+        if rule.adder_suits:
+            total, taken = add_by_lifting(total, terms[i:], grid)
         else:
-            total, taken = _any_by_counting(total, terms[i + 1 :], rule, done + i + 1)
-        i += taken + 1
+            total, taken = _add_by_counting(total, terms[i:], grid, rule, done + i)
+        i += taken
     for term in terms[i:]:
         total += term
     return total
 
 
-@kernel
-def store_and_add(
-    values: Floats,
-    total: float,
-    storage: PackedGrid,
-    packed: PackedGrid,
-    mode: ModeCode,
-    suits: bool,
-) -> float:
-    """A short sum in one call, since each call from Python costs as much as hundreds of terms."""
-    grid, terms = unpacked(storage), np.empty(values.size)
-    for i in range(values.size):
-        terms[i] = round_float(np.float64(values[i]), grid, mode, 0)
-    zero = like(values.size, 0)  # for a literal, numba would compile `add_in_order` again
-    return add_in_order(terms, total, zero, packed, mode, zero, suits)
-
-
 @helper
-def _stretch(total: float, grid: Grid) -> tuple[float, float, float]:
-    """The gap at `total`, and the sizes between which that is the gap."""
-    exponent = min(max(bits_of(abs(total)) >> 52, grid.min_exponent), grid.largest >> 52)
-    power = float_of(exponent << 52)
-    gap = power * float_of(1023 - 52 + grid.spare_bits << 52)
-    return (
-        gap,
-        power if exponent > grid.min_exponent else gap,
-        min(2 * power, float_of(grid.largest)),
-    )
+def _add_by_counting(
+    total: float, terms: Floats, grid: Grid, rule: Rule, done: int
+) -> tuple[float, int]:
+    """Add terms for as long as the gap stays the same, and return how many that was.
 
-
-@helper
-def _nearest_by_lifting(total: float, terms: Floats, grid: Grid) -> tuple[float, int]:
-    """Lifted until float64's own last bit is worth one gap, the total rounds as it is added to."""
-    low = high = lift = lifted = 0.0
-    for i in range(terms.size):
-        plain = total + terms[i]
-        if low <= abs(plain) < high:
-            lifted += terms[i]
-        else:
-            gap, low, high = _stretch(plain, grid)
-            if not (low <= abs(plain) < high and _is_sum(plain, total, terms[i])):
-                return total, i
-            lift = 1.5 * 2.0**52 * gap
-            lifted = plain + lift
-        total = lifted - lift
-    return total, terms.size
-
-
-@helper
-def _any_by_counting(total: float, terms: Floats, rule: Rule, done: int) -> tuple[float, int]:
-    """The total is a whole number of gaps, and a term can be cut into gaps before it is known."""
-    gap, low, high = _stretch(total, rule.grid)
+    The total is kept as a whole number of gaps. A term can be cut into gaps without waiting for
+    the addition before it, which leaves only the mode's decision to be made in turn.
+    """
+    gap, low, high = gap_around(total, grid)
     if not low <= abs(total) <= high or math.isinf(1 / gap):
         return total, 0
     fewest, most, gaps = int(low / gap), int(high / gap), int(abs(total) / gap)
@@ -147,65 +91,49 @@ def _any_by_counting(total: float, terms: Floats, rule: Rule, done: int) -> tupl
             return gaps * gap, i
         gaps += int(whole)
         scaled, draw = int(np.ceil(dropped * _WHOLE)), _draw(rule, done + i)
-        gaps += rounds_away(rule.mode, scaled, _WHOLE >> 1, gaps & 1 == 1, total < 0, draw)
+        away = rounds_away(rule.mode, scaled, _WHOLE >> 1, gaps & 1 == 1, total < 0, draw)
+        gaps += 1 if away else 0
     return gaps * gap, terms.size
+
+
+@helper
+def _write(row: Any, left: float, right: float, result: float, term: int, to_total: bool) -> None:
+    row.left, row.right, row.result, row.term, row.to_total = left, right, result, term, to_total
 
 
 @kernel
 def add_by_schedule(
-    terms: Floats,
-    merges: Integers,
-    stack: Floats,
-    depth: int,
-    done: int,
-    log: Floats,
-    packed: PackedGrid,
-    mode: ModeCode,
-    seed: int,
-    suits: bool,
+    terms: Floats, merges: Integers, stack: Floats, depth: int, done: int, log: Log, rule: Rule
 ) -> tuple[int, int]:
     """Push each term, then add the top two of the stack as many times as `merges` says.
 
-    A row of `log` gets an addition's operands, its result, its term's place, and whether
-    it added to the total itself, at the bottom of the stack. Returns the new depth and
-    the number of rows.
+    The total is at the bottom of the stack. Returns the new depth and the number of rows logged.
     """
-    rule = Rule(unpacked(packed), mode, seed, suits)
-    row = 0
+    grid, rows = unpacked(rule.packed), 0
     for i in range(terms.size):
         top = terms[i]
         for _ in range(merges[i]):
             depth -= 1
-            result = _plus(stack[depth], top, rule, done + row)
-            log[row, 0], log[row, 1], log[row, 2] = stack[depth], top, result
-            log[row, 3], log[row, 4] = i, depth == 0
-            top, row = result, row + 1
+            result = _plus(stack[depth], top, grid, rule, done + rows)
+            _write(log[rows], stack[depth], top, result, i, depth == 0)
+            top, rows = result, rows + 1
         stack[depth] = top
         depth += 1
-    return depth, row
+    return depth, rows
 
 
 @kernel
-def add_compensated(
-    terms: Floats,
-    stack: Floats,
-    done: int,
-    log: Floats,
-    packed: PackedGrid,
-    mode: ModeCode,
-    seed: int,
-    suits: bool,
-) -> None:
+def add_compensated(terms: Floats, stack: Floats, done: int, log: Log, rule: Rule) -> None:
     """Kahan's sum. `stack` holds the total, and what the last addition added too much."""
-    rule = Rule(unpacked(packed), mode, seed, suits)
-    total, excess = stack[0], stack[1]
+    grid, total, excess = unpacked(rule.packed), stack[0], stack[1]
     for i in range(terms.size):
         side = -3 * (done + i)  # the other three operations count their draws down from -1
-        corrected = _plus(terms[i], -excess, rule, side - 1)
-        result = _plus(total, corrected, rule, done + i)
-        excess = _plus(_plus(result, -total, rule, side - 2), -corrected, rule, side - 3)
-        log[i, 0], log[i, 1], log[i, 2], log[i, 3] = total, corrected, result, i
-        log[i, 4] = False  # a total that stands still is no stall here: `excess` remembers
+        corrected = _plus(terms[i], -excess, grid, rule, side - 1)
+        result = _plus(total, corrected, grid, rule, done + i)
+        moved = _plus(result, -total, grid, rule, side - 2)
+        excess = _plus(moved, -corrected, grid, rule, side - 3)
+        # Not logged as to the total, since one that stands still is no stall: `excess` remembers.
+        _write(log[i], total, corrected, result, i, False)
         total = result
     stack[0], stack[1] = total, excess
 

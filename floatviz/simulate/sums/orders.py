@@ -11,19 +11,24 @@ So n terms take n additions in every order.
 """
 
 from collections.abc import Iterable
-from functools import cache, lru_cache
+from functools import cache
 
 import numpy as np
 
-from floatviz.exact.formats import Format
-from floatviz.exact.modes import Mode, ModeCode
-from floatviz.simulate.arrays import Floats
-from floatviz.simulate.grid import PackedGrid, packed_grid, suits_nearest
-from floatviz.simulate.sums import kernels
-from floatviz.simulate.sums.kernels import Integers
-from floatviz.simulate.sums.method import ADDITIONS, Method
+from floatviz.simulate import shortcuts
+from floatviz.simulate.arithmetic import Stage
+from floatviz.simulate.arrays import Floats, Integers
+from floatviz.simulate.sums.kernels import (
+    LOGGED,
+    Log,
+    Rule,
+    add_by_schedule,
+    add_compensated,
+    add_in_order,
+)
+from floatviz.simulate.sums.method import Method
 from floatviz.simulate.sums.sorting import by_rising_size
-from floatviz.simulate.sums.terms import CHUNK, Grouped, Listed, Terms, chunks
+from floatviz.simulate.sums.terms import CHUNK, Grouped, Terms, chunks
 
 _DEPTH = 64
 
@@ -36,18 +41,13 @@ def in_their_order(terms: Terms | Grouped, method: Method) -> Iterable[Floats]:
 
 def add_up(terms: Terms | Grouped, start: float, method: Method) -> float:
     """What the accumulator holds at the end."""
-    if type(terms) is Listed and terms.is_short and method.order == "sequential":
-        grid, mode, _, suits = _rule(method)
-        if method.mode is not Mode.STOCHASTIC:
-            storage = grid if method.storage is method.accumulator else packed_grid(method.storage)
-            return kernels.store_and_add(terms.values, start, storage, grid, mode, suits)
     pieces = in_their_order(terms, method)
     if method.order in ("sequential", "sorted"):
-        rule, done = _rule(method), 0
+        rule, total, done = _rule(method), start, 0
         for piece in pieces:
-            start = kernels.add_in_order(piece, start, done, *rule)
+            total = add_in_order(piece, total, done, rule)
             done += piece.size
-        return start
+        return total
     adder = Adder(start, terms.size, method)
     for piece in pieces:
         adder.feed(piece)
@@ -61,7 +61,7 @@ class Adder:
         self.terms = self.additions = 0
         self._stack, self._depth = np.zeros(_DEPTH), 1
         self._stack[0] = start
-        self._log = np.empty((min(size, CHUNK) + _DEPTH, 5))
+        self._log = np.empty(min(size, CHUNK) + _DEPTH, LOGGED)
         self._merges = None if method.order == "kahan" else _schedule(size, method)
         self._rule = _rule(method)
 
@@ -70,39 +70,41 @@ class Adder:
         """The partial sums that have yet to be added together."""
         return self._stack[: self._depth].tolist()
 
-    def feed(self, terms: Floats) -> Floats:
+    @property
+    def excess(self) -> float:
+        """In Kahan's order, how much too high the total is known to be."""
+        return float(self._stack[1])
+
+    def feed(self, terms: Floats) -> Log:
         """Take up to a chunk of terms. The log that comes back lasts until the next call."""
-        state, rows = (self.additions, self._log, *self._rule), terms.size
         if self._merges is None:
-            kernels.add_compensated(terms, self._stack, *state)
+            add_compensated(terms, self._stack, self.additions, self._log, self._rule)
+            rows = terms.size
         else:
-            self._depth, rows = kernels.add_by_schedule(
-                terms, self._merges[self.terms :], self._stack, self._depth, *state
+            merges = self._merges[self.terms :]
+            self._depth, rows = add_by_schedule(
+                terms, merges, self._stack, self._depth, self.additions, self._log, self._rule
             )
         self.terms += terms.size
         self.additions += rows
         return self._log[:rows]
 
 
-def _rule(method: Method) -> tuple[PackedGrid, ModeCode, int, bool]:
-    grid, suits = _grid(method.accumulator)
-    seed = method.stream(ADDITIONS) if method.mode is Mode.STOCHASTIC else 0
-    return grid, method.mode.code, seed, suits and method.mode is Mode.NEAREST_EVEN
-
-
-@lru_cache(maxsize=256)
-def _grid(format: Format) -> tuple[PackedGrid, bool]:
-    return packed_grid(format), suits_nearest(format)
+def _rule(method: Method) -> Rule:
+    suits = shortcuts.adder_suits(method.accumulator, method.mode)
+    return Rule(method.grid, method.mode.code, method.stream(Stage.ADDITIONS), suits)
 
 
 def _schedule(size: int, method: Method) -> Integers:
+    """How many additions follow each term."""
     if method.order == "pairwise":
         merges = _pairwise(size)
     else:
-        merges, block = np.ones(size, np.int8), method.block if method.order == "blocked" else 1
-        merges[::block] -= 1
-        merges[block - 1 : -1 : block] += 1
-    merges[-1:] += 1
+        block = method.block if method.order == "blocked" else 1
+        merges = np.ones(size, np.int8)
+        merges[::block] -= 1  # a block's first term has nothing to be added to
+        merges[block - 1 : -1 : block] += 1  # a finished block joins the total
+    merges[-1:] += 1  # and so does whatever is left at the end
     return merges
 
 

@@ -4,9 +4,8 @@ from collections.abc import Callable, Iterable
 
 import numpy as np
 
-from floatviz.simulate.arrays import Floats
+from floatviz.simulate.arrays import Floats, Integers
 from floatviz.simulate.jit import bits_of, kernel
-from floatviz.simulate.sums.kernels import Integers
 from floatviz.simulate.sums.terms import gathered
 
 _SIGN = -(1 << 63)
@@ -56,6 +55,7 @@ def _deal_signs(terms: Floats, sizes: Integers, places: Integers, bits: Integers
     while left > 1:
         half = left // 2
         for i in range(terms.size):
+            # A product, since a branch here would be mispredicted half of the time.
             runs[i] += half * (sizes[runs[i] + half] <= bits_of(abs(terms[i])))
         left -= half
     for i, run in enumerate(runs):

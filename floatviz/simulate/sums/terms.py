@@ -1,8 +1,10 @@
 """The terms of a sum. They come in chunks, so that a long sum is never all in memory."""
 
+import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
+from itertools import starmap
 from typing import Any
 
 import numpy as np
@@ -10,45 +12,29 @@ from numpy.typing import NDArray
 
 from floatviz.exact.errors import InputError
 from floatviz.exact.formats import FP64, Format
-from floatviz.exact.modes import Mode, random_draw
-from floatviz.simulate.arithmetic import products_fit_float64
+from floatviz.exact.modes import random_draw
+from floatviz.simulate.arithmetic import Stage
 from floatviz.simulate.arrays import Floats, as_array
-from floatviz.simulate.grid import packed_grid
-from floatviz.simulate.rounding import round_array
-from floatviz.simulate.sums import kernels
-from floatviz.simulate.sums.method import (
-    FACTORS,
-    MAX_TERMS,
-    PRODUCTS,
-    VALUES,
-    Method,
-    checked_count,
-    checked_method,
-)
+from floatviz.simulate.sums.kernels import wide_products
+from floatviz.simulate.sums.method import MAX_TERMS, Method, checked_count, checked_method
 
 CHUNK = 40_000  # stays in the processor's cache, and holds whole groups
 GROUP = 10
 _KEPT_TERMS = 1_000_000  # drawing costs more than adding, and each remedy reads the terms again
 
 
-@dataclass(eq=False)
+@dataclass(frozen=True, eq=False)
 class Listed:
     """`values`, each times its own factor if there are `factors`, `repeat` times over."""
 
     values: NDArray[Any]
     factors: NDArray[Any] | None
     repeat: int
-    _once: dict[object, Floats] = field(default_factory=dict, init=False)
+    _remembered: dict[object, list[Floats]] = field(default_factory=dict, init=False)
 
     @property
     def size(self) -> int:
         return self.values.size * self.repeat
-
-    @property
-    def is_short(self) -> bool:
-        """Whether this is one chunk of plain floats, once through."""
-        is_plain = self.factors is None and self.repeat == 1 and not self.values.dtype.hasobject
-        return is_plain and self.values.size <= CHUNK
 
     def given(self) -> Iterator[Floats]:
         """The terms in float64."""
@@ -56,27 +42,37 @@ class Listed:
 
     def stored(self, method: Method) -> Iterator[Floats]:
         """What the adder is handed: the stored values, or their products."""
-        values = self._stored(self.values, method, VALUES)
+        values = self._repeated(self.stored_once(method, Stage.VALUES))
         if self.factors is None:
             return values
-        return _products(values, self._stored(self.factors, method, FACTORS), method)
+        factors = self._repeated(self.stored_once(method, Stage.FACTORS))
+        return _products(zip(values, factors, strict=True), method)
 
-    def _stored(self, values: NDArray[Any], method: Method, kind: int) -> Iterator[Floats]:
-        pieces = _rounded(chunks(values), method.storage, method, kind)
-        if self.repeat == 1 and not values.dtype.hasobject:
+    def stored_once(self, method: Method, stage: Stage) -> Iterable[Floats]:
+        """The values, or the factors, in the storage format and before any repeat."""
+        given = self.values if self.factors is None or stage is Stage.VALUES else self.factors
+        pieces = _rounded(chunks(given), method.storage, method, stage)
+        if not given.dtype.hasobject:
             return pieces
         # Exact values round slowly, and the trace and each remedy ask for them again.
-        key = (kind, method.storage, method.mode, method.seed)
-        if key not in self._once:
-            self._once[key] = gathered(pieces, values.size)
-        tiled = np.tile(self._once[key], min(CHUNK // max(values.size, 1) + 2, self.repeat))
+        key = (stage, method.storage, method.mode, method.saturate, method.seed)
+        if key not in self._remembered:
+            self._remembered[key] = list(pieces)
+        return self._remembered[key]
+
+    def _repeated(self, pieces: Iterable[Floats]) -> Iterator[Floats]:
+        if self.repeat == 1:
+            return iter(pieces)
+        period = self.values.size
+        # Long enough to hold a whole chunk, wherever in the list the chunk begins.
+        tiled = np.tile(gathered(pieces, period), min(CHUNK // period + 2, self.repeat))
         return (
-            tiled[first % values.size :][: min(CHUNK, self.size - first)]
+            tiled[first % period :][: min(CHUNK, self.size - first)]
             for first in range(0, self.size, CHUNK)
         )
 
 
-def listed(values: Any, factors: Any = None, repeat: int = 1) -> Listed:
+def list_of(values: Any, factors: Any = None, repeat: int = 1) -> Listed:
     values, repeat = _flat(values), checked_count(repeat, "repeat")
     if factors is not None and (factors := _flat(factors)).size != values.size:
         if 1 not in (values.size, factors.size):
@@ -94,23 +90,21 @@ def listed(values: Any, factors: Any = None, repeat: int = 1) -> Listed:
 
 def _flat(values: Any) -> NDArray[Any]:
     # A copy, since the true sum is worked out later, when the caller may have changed theirs.
-    is_ready = type(values) is np.ndarray and values.dtype.char in "fd" and values.dtype.isnative
-    return (values if is_ready else as_array(values)).flatten()
+    return as_array(values).flatten()
 
 
-# Term k of each series, and each distribution as a method of numpy's Generator.
+# Term k of each series.
 SERIES: dict[str, Callable[[Floats], Floats]] = {
     "harmonic": lambda k: 1 / k,
     "alternating": lambda k: (k.astype(np.int64) % 2 * 2 - 1) / k,
     "squares": lambda k: 1 / (k * k),
     "counting": lambda k: k,
 }
-DISTRIBUTIONS = ("uniform", "normal", "lognormal")
 
 
 @dataclass(frozen=True)
 class Generated:
-    """The first `size` terms of a series, or that many random draws, as float64."""
+    """The first `size` terms of a series, or of "uniform", "normal" or "lognormal" draws."""
 
     name: str
     size: int
@@ -120,7 +114,7 @@ class Generated:
         return iter(_kept(self)) if self.size <= _KEPT_TERMS else self._made()
 
     def stored(self, method: Method) -> Iterator[Floats]:
-        return _rounded(self.given(), method.storage, method, VALUES)
+        return _rounded(self.given(), method.storage, method, Stage.VALUES)
 
     def _made(self) -> Iterator[Floats]:
         random = np.random.Generator(np.random.PCG64(self.seed))
@@ -148,12 +142,12 @@ class Grouped:
 
     @property
     def size(self) -> int:
-        return -(-self.terms.size // GROUP)
+        return math.ceil(self.terms.size / GROUP)
 
     def stored(self, method: Method) -> Iterator[Floats]:
         # Products are never held in the storage format, so neither are their groups.
         format = method.accumulator if is_dot(self.terms) else method.storage
-        return _rounded(map(_group_sums, self.terms.given()), format, method, VALUES)
+        return _rounded(map(_group_sums, self.terms.given()), format, method, Stage.VALUES)
 
 
 @np.errstate(all="ignore")
@@ -196,22 +190,30 @@ def cut_at(pieces: Iterable[Floats], marks: Sequence[int]) -> Iterator[tuple[Flo
 
 
 def _rounded(
-    pieces: Iterable[NDArray[Any]], format: Format, method: Method, kind: int
+    pieces: Iterable[NDArray[Any]], format: Format, method: Method, stage: Stage
 ) -> Iterator[Floats]:
     for place, piece in enumerate(pieces):
-        seed = random_draw(method.stream(kind), place) if method.mode is Mode.STOCHASTIC else 0
-        yield round_array(piece, format, mode=method.mode, seed=seed).astype(float, copy=False)
+        yield method.round_array(piece, format, random_draw(method.stream(stage), place))
 
 
-def _products(
-    values: Iterable[Floats], factors: Iterable[Floats], method: Method
-) -> Iterator[Floats]:
-    pairs = zip(values, factors, strict=True)
-    if products_fit_float64(method.storage):
-        exact = (np.errstate(invalid="ignore")(np.multiply)(*pair) for pair in pairs)
-        return exact if method.fused else _rounded(exact, method.accumulator, method, PRODUCTS)
-    grid, seed = packed_grid(method.accumulator), method.stream(PRODUCTS)
+def _products(pairs: Iterable[tuple[Floats, Floats]], method: Method) -> Iterator[Floats]:
+    if method.products_fit_float64:
+        exact = starmap(_exact_products, pairs)
+        return (
+            exact if method.fused else _rounded(exact, method.accumulator, method, Stage.PRODUCTS)
+        )
+    if method.fused:
+        raise InputError(
+            "Fused products need a storage format of at most 9 exponent and 25 fraction bits, "
+            f"such as fp32; {method.storage} is wider."
+        )
+    seed = method.stream(Stage.PRODUCTS)
     return (
-        kernels.wide_products(*pair, grid, method.mode.code, random_draw(seed, place))
-        for place, pair in enumerate(pairs)
+        wide_products(a, b, method.grid, method.mode.code, random_draw(seed, place))
+        for place, (a, b) in enumerate(pairs)
     )
+
+
+@np.errstate(invalid="ignore")
+def _exact_products(a: Floats, b: Floats) -> Floats:
+    return a * b

@@ -3,17 +3,17 @@
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from fractions import Fraction
+from functools import reduce
 from itertools import repeat
 
 import numpy as np
 
-from floatviz.exact.arithmetic import multiply
+from floatviz.exact.arithmetic import add, multiply
 from floatviz.exact.errors import InputError
 from floatviz.exact.stored import exact_value
-from floatviz.exact.values import OffScale, Value, is_finite, times_power_of_two
-from floatviz.simulate.arrays import Floats
+from floatviz.exact.values import OffScale, Value, times_power_of_two
+from floatviz.simulate.arrays import Floats, Integers
 from floatviz.simulate.jit import bits_of, helper, kernel
-from floatviz.simulate.sums.kernels import Integers
 from floatviz.simulate.sums.terms import Listed, Terms, chunks, cut_at
 
 MAX_DENOMINATOR_BITS = 16_000
@@ -24,17 +24,10 @@ _LOW = (1 << _HALF) - 1
 _COLUMNS = 2 * 2048 + 3 * _HALF
 
 
-def exact_sum(values: Iterable[Value]) -> Value:
+def exact_sum(values: Iterable[Value | float]) -> Value:
     """Infinities and NaNs add as floats do, and outweigh everything finite."""
-    addends = [value for value in values if value]
-    if specials := [value for value in addends if not is_finite(value)]:
-        return sum(specials)
-    first, *others = [x if isinstance(x, Fraction) else Fraction(x) for x in addends or [0]]
-    return sum(others, first)
-
-
-def difference(value: Value, true: Value) -> Fraction | None:
-    return Fraction(value) - Fraction(true) if is_finite(value) and is_finite(true) else None
+    zero: Value = Fraction(0)
+    return reduce(add, values, zero)
 
 
 def true_sums(terms: Terms, marks: Sequence[int]) -> list[Value]:
@@ -43,16 +36,14 @@ def true_sums(terms: Terms, marks: Sequence[int]) -> list[Value]:
         return float_sums(terms.given(), marks)
     period = max(terms.values.size, 1)
     rests = sorted({mark % period for mark in marks} | {terms.values.size})
-    if terms.values.dtype.hasobject or (
-        terms.factors is not None and terms.factors.dtype.hasobject
-    ):
+    if any(side is not None and side.dtype.hasobject for side in (terms.values, terms.factors)):
         sums = _fraction_sums(terms, rests)
     else:
         factors = None if terms.factors is None else chunks(terms.factors)
         sums = float_sums(chunks(terms.values), rests, factors)
-    partial = dict(zip(rests, sums, strict=True))
+    partial, whole = dict(zip(rests, sums, strict=True)), sums[-1]
     return [
-        exact_sum([partial[mark % period], mark // period * sums[-1] if mark >= period else 0])
+        add(partial[mark % period], mark // period * whole) if mark >= period else partial[mark]
         for mark in marks
     ]
 
@@ -108,7 +99,7 @@ def _add_to_columns(terms: Floats, factors: Floats | None, columns: Integers) ->
 def _parts(number: float) -> tuple[int, int]:
     size = bits_of(abs(number))
     exponent = max(size >> 52, 1)
-    significand = size - (exponent - 1 << 52)
+    significand = size - ((exponent - 1) << 52)
     return -significand if number < 0 else significand, exponent
 
 
@@ -120,7 +111,7 @@ def _deposit(amount: int, place: int, columns: Integers) -> None:
 
 def _fraction_sums(terms: Listed, marks: Sequence[int]) -> list[Value]:
     wanted = set(marks)
-    sums: list[Value] = [Fraction(0)] * (0 in wanted)
+    sums: list[Value] = [Fraction(0)] if 0 in wanted else []
     numerator, denominator, special = 0, 1, 0.0
     for done, term in enumerate(_exact_terms(terms), 1):
         if isinstance(term, float):

@@ -74,7 +74,7 @@ class Simulation(NamedTuple):
     def snippet(self, trials: tuple[Trial, ...]) -> str:
         zeros = f"np.zeros(({SIMULATED_ROWS}, {self.k}))"
         last = f'gpu="{self.gpu}"' if self.gpu else f'mode="{self.mode}"'
-        formats = f'"{self.format}", "{self.accumulator}", "{self.dtype}"'
+        formats = f'"{self.format}", accumulator="{self.accumulator}", output="{self.dtype}"'
         call = f"fv.simulate_linear(x, w, None, {formats}, {last})"
         return _snippet(trials, zeros, zeros, call)
 

@@ -12,10 +12,10 @@ from floatviz.exact.errors import InputError
 from floatviz.exact.parsing import read_number
 from floatviz.inputs.pasted import read_pasted
 from floatviz.server.cache import cached
-from floatviz.simulate.sums import Total
 from floatviz.simulate.sums.method import Method
-from floatviz.simulate.sums.terms import Generated, Terms, listed
-from floatviz.simulate.sums.trace import Addition
+from floatviz.simulate.sums.summation import Addition
+from floatviz.simulate.sums.terms import Generated, Terms, list_of
+from floatviz.studies.sums.total import Total
 from floatviz.ui import markup
 
 MAX_TERMS = 20_000_000
@@ -76,7 +76,7 @@ def worked(asked: Asked) -> Total:
     terms = _terms(asked)
     with working(terms.size, f"Adding {terms.size:,} terms"):
         total = Total(terms, read_number(asked.start.strip() or "0"), asked.method)
-        _ = total.result, total.true, total.true_as_stored, total.trace
+        _ = total.true, total.trace, total.sentence
     return total
 
 
@@ -91,10 +91,10 @@ def _terms(asked: Asked) -> Terms:
     if asked.kind not in TYPED:
         return Generated(asked.kind, asked.repeat, asked.method.seed)
     read = partial(read_pasted, most=MAX_LISTED) if asked.kind == "list" else read_number
-    terms = listed(read(asked.values), read(asked.times) if asked.times.strip() else None)
+    terms = list_of(read(asked.values), read(asked.times) if asked.times.strip() else None)
     length = terms.size
     if length * asked.repeat > MAX_TERMS:
         raise InputError(
             f"A sum here can have up to {MAX_TERMS:,} terms; this has {length * asked.repeat:,}."
         )
-    return listed(terms.values, terms.factors, asked.repeat)
+    return list_of(terms.values, terms.factors, asked.repeat)

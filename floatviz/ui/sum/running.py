@@ -1,28 +1,43 @@
 """The first screen: the running sum against the true one."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 from markupsafe import Markup
 
 from floatviz.exact.printing import about, brief
-from floatviz.exact.values import Value
+from floatviz.exact.values import Value, difference
 from floatviz.server.cache import cached
-from floatviz.simulate.sums import Total
-from floatviz.simulate.sums.truth import difference
+from floatviz.studies.sums.causes import name_of, shares
+from floatviz.studies.sums.total import Total
 from floatviz.ui import charts, layout, markup, palette, reading
-from floatviz.ui.sum import verdict
 from floatviz.ui.sum.asked import TYPED, Asked, worked
 
-EVENTS = {
-    "inexact": "First inexact",
-    "stall": "Stall",
-    "overflow": "Overflow",
-    "invalid": "Not finite",
+_EVENTS = {
+    "inexact": ("First inexact", "circle-open"),
+    "stall": ("Stall", "square-open"),
+    "overflow": ("Overflow", "x-thin-open"),
+    "invalid": ("Not finite", "x-thin-open"),
 }
-_SYMBOLS = {"inexact": "circle-open", "stall": "square-open", "overflow": "x", "invalid": "x"}
 _SLOW_SERIES = ("harmonic", "alternating", "squares")
 _DRAWABLE = 10**300  # Plotly's own arithmetic overflows near the end of float64
+
+
+class Mark(NamedTuple):
+    name: str
+    symbol: str
+    addition: int
+    term: int
+
+
+def marks(total: Total) -> list[Mark]:
+    """The sum's events, and where its cause begins if that is somewhere else."""
+    events = total.trace.events
+    found = [Mark(*_EVENTS[kind], *event) for kind, event in events.items()]
+    group = total.cause.additions if total.cause else None
+    if group and (group.addition, group.term) not in events.values():
+        found.append(Mark("Cause", "diamond-open", group.addition, group.term))
+    return found
 
 
 def show(asked: Asked) -> None:
@@ -47,7 +62,9 @@ def show(asked: Asked) -> None:
 @cached
 def _drawn(asked: Asked) -> tuple[Markup, list[charts.Trace], Markup]:
     total = worked(asked)
-    return verdict.sentence(asked), _traces(total), _facts(asked, total)
+    opening, digits, rest = total.sentence
+    sentence = markup.join(opening, markup.number(total.result, digits), rest)
+    return sentence, _traces(total), _facts(asked, total)
 
 
 def _traces(total: Total) -> list[charts.Trace]:
@@ -70,18 +87,19 @@ def _traces(total: Total) -> list[charts.Trace]:
             trace.terms, errors, format, name="Error", yaxis="y2", showlegend=False, **drawn
         ),
     ]
-    for kind, event in trace.events.items():
-        place = trace.terms.index(event.term)
-        place -= running[place] is None  # an overflow is marked where the line ends
-        marker = {"color": palette.TROUBLE, "symbol": _SYMBOLS[kind], "size": 13}
+    for mark in marks(total):
+        place = trace.terms.index(mark.term)
+        # An overflow is marked where the line ends.
+        height = running[place - 1] if running[place] is None else running[place]
+        marker = {"color": palette.TROUBLE, "symbol": mark.symbol, "size": 13}
         traces.append(
             {
                 "type": "scatter",
                 "mode": "markers",
-                "x": [event.term],
-                "y": [running[place] or 0],
-                "name": f"{EVENTS[kind]}: addition {event.addition:,}",
-                "marker": marker | {"line": {"width": 2.5 * ("open" in _SYMBOLS[kind])}},
+                "x": [mark.term],
+                "y": [height or 0],
+                "name": f"{mark.name}: addition {mark.addition:,}",
+                "marker": marker | {"line": {"width": 2.5}},
                 "hoverinfo": "name",
             }
         )
@@ -93,17 +111,17 @@ def _plotted(values: Iterable[Value | None]) -> list[float | None]:
 
 
 def _facts(asked: Asked, total: Total) -> Markup:
-    shares = verdict.shares(total)
+    by_stage = shares(total)
     source = "exact" if asked.kind in TYPED else "exact, of the terms in fp64"
     return markup.facts(
         {
             "True sum": markup.join(markup.mono(brief(total.true, 20)), markup.source(source)),
-            "Error": reading.error(verdict.against(total.result, total.true)),
+            "Error": reading.error(total),
             **{
-                f"from {name}": markup.mono("+" * (error > 0), about(error))
-                for name, error in shares.items()
-                if len(shares) > 1
+                f"from {name_of(stage, total)}": markup.mono("+" if error > 0 else "", about(error))
+                for stage, error in by_stage.items()
+                if len(by_stage) > 1
             },
-            "Inexact additions": f"{total.trace.inexact:,} of {total.terms.size:,}",
+            "Inexact additions": f"{total.trace.tally.inexact.size:,} of {total.terms.size:,}",
         }
     )

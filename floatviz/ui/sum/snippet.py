@@ -8,9 +8,9 @@ from floatviz.exact.formats import FP64, Format
 from floatviz.exact.modes import Mode
 from floatviz.exact.printing import exact
 from floatviz.simulate.rounding import round_array
-from floatviz.simulate.sums import Total
 from floatviz.simulate.sums.method import checked_method
 from floatviz.simulate.sums.terms import Generated, Listed
+from floatviz.studies.sums.total import Total
 from floatviz.ui.snippets import NUMPY_DTYPES, literal, with_imports
 from floatviz.ui.sum.asked import Asked, worked
 
@@ -50,8 +50,10 @@ def _suits_numpy(total: Total) -> bool:
 
 def _in_numpy(total: Total) -> list[str]:
     method, terms = total.method, total.terms
-    storage, accumulator, output = (NUMPY_DTYPES[format.name] for format in method[:3])
-    casts = f".astype({storage})" + f".astype({accumulator})" * (accumulator != storage)
+    storage, accumulator, output = (
+        NUMPY_DTYPES[format.name] for format in (method.storage, method.accumulator, method.output)
+    )
+    casts = "".join(f".astype({dtype})" for dtype in dict.fromkeys([storage, accumulator]))
 
     def array(values: Any) -> str:
         return f"np.array([{', '.join(map(literal, round_array(values, FP64).tolist()))}]){casts}"
@@ -63,7 +65,9 @@ def _in_numpy(total: Total) -> list[str]:
         lines = [f"terms = np.tile({product}, {terms.repeat})"]
     start = literal(round_array([total.start], FP64).item())
     lines += [f"total = {accumulator}({start})", "for term in terms:", "    total += term"]
-    return lines + [f"total = total.astype({output})"] * (output != accumulator)
+    if output != accumulator:
+        lines.append(f"total = total.astype({output})")
+    return lines
 
 
 def _in_floatviz(total: Total) -> list[str]:

@@ -2,19 +2,21 @@
 
 from floatviz.exact.by_hand import work_by_hand
 from floatviz.exact.printing import brief
-from floatviz.simulate.sums.truth import difference
+from floatviz.exact.values import difference
+from floatviz.studies.sums.wording import digits_to_tell
 from floatviz.ui import address, by_hand, controls, layout, markup
 from floatviz.ui.sum.asked import Asked, addition, worked
-from floatviz.ui.sum.running import EVENTS
-from floatviz.ui.sum.verdict import digits_to_tell
+from floatviz.ui.sum.running import marks
 
 
 def show(asked: Asked) -> None:
     total = worked(asked)
     size, method = total.terms.size, total.method
-    events = {EVENTS[kind]: event.addition for kind, event in total.trace.events.items()}
+    events = {mark.name: mark.addition for mark in marks(total)}
     with controls.row():
-        number = controls.integer("at", "Addition", max(events.values(), default=1), 1, size)
+        number = controls.integer(
+            "at", "Addition", events.get("Cause", max(events.values(), default=1)), 1, size
+        )
         stops = {"First": 1, **events, "Last": size}
         here = address.current()
         controls.presets(

@@ -1,0 +1,1 @@
+"""What a long sum comes to, why, and what would mend it."""
