@@ -10,11 +10,11 @@ from contextlib import nullcontext
 from weakref import WeakKeyDictionary
 
 import streamlit as st
-from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from floatviz.exact.errors import InputError, quoted
 from floatviz.inputs.files import read_file
 from floatviz.inputs.reading import AUTOMATIC, Question, Reading
+from floatviz.server.streamlit_internals import drop_visitors_uploads
 from floatviz.ui import address, controls, layout
 from floatviz.ui.tensor import table_choice
 from floatviz.ui.tensor.sources import Source
@@ -126,12 +126,12 @@ def _file_in_use(prefix: str) -> Upload | None:
 
 
 def _take(key: str, prefix: str, clears: Sequence[str]) -> None:
-    session, context = st.session_state, get_script_run_ctx()
-    if (file := session[key]) is None or context is None:
+    session = st.session_state
+    if (file := session[key]) is None:
         return
     data = file.getvalue()
     file.truncate(0)
-    context.uploaded_file_mgr.remove_session_files(context.session_id)
+    drop_visitors_uploads()
     session["uploads"] = session.get("uploads", 0) + 1
     previous = session.get(f"upload-{prefix}")
     try:
