@@ -10,7 +10,7 @@ from markupsafe import Markup
 
 from floatviz.exact.errors import InputError, quoted
 from floatviz.exact.formula.blame import mends
-from floatviz.exact.formula.bounds import GOOD_BITS, around, middle
+from floatviz.exact.formula.bounds import GOOD_BITS
 from floatviz.exact.formula.curves import curves
 from floatviz.exact.formula.evaluation import Evaluation, Outcome, trace
 from floatviz.exact.formula.machine import Machine
@@ -22,7 +22,7 @@ from floatviz.exact.formula.truth import Reference, Truth, as_float
 from floatviz.exact.formula.wording import against, shown
 from floatviz.exact.modes import Mode
 from floatviz.exact.rounding import Rounded
-from floatviz.exact.values import Value
+from floatviz.exact.values import Value, floor_log2, times_power_of_two
 from floatviz.exact.words import counted, listed
 
 _CHECK_BITS = 96
@@ -197,4 +197,7 @@ def _shortened(true: Truth, bits: int) -> Truth:
     value = true.finite
     if value is None or bit_size(value) <= _CHECK_BITS:
         return true
-    return Truth(middle(around(value, bits), bits), is_exact=False)
+    top, bottom = value.as_integer_ratio()
+    shift = bits - floor_log2(abs(top), bottom)
+    digits = (top << max(shift, 0)) // (bottom << max(-shift, 0))
+    return Truth(times_power_of_two(digits, -shift), is_exact=False)

@@ -110,7 +110,8 @@ class Sweep(Result):
 
     def _figure(self) -> Markup | None:
         first, last = (f"{self.variable} = {self.points[end]}" for end in (0, -1))
-        return curves({"relative error": self.relative_errors}, first, last)
+        errors = [min(error, 1) for error in self.relative_errors]  # so that failures show too
+        return curves({"relative error, up to 1": errors}, first, last)
 
 
 def sweep(

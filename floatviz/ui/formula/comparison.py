@@ -42,7 +42,7 @@ def _cells(column: Column, format: Format, asked: Asked) -> list[object]:
     off = f"off by {share(error)} · " if error else None
     outcome = [
         markup.number(result, digits_for(result)),
-        steps.badge(first, evaluation) if first else None,
+        steps.badge(first, evaluation) if first and not evaluation.is_ordinary else None,
         tag("small", off, tag("a", "steps", href=href, data_link="stay")),
     ]
     return [outcome, steps.meter(evaluation.steps[-1])]

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Iterable
-from contextlib import nullcontext
 from typing import Any
 
 import streamlit as st
@@ -25,10 +24,10 @@ def variable(asked: Asked, label: str) -> str:
 
 def others(asked: Asked) -> list[Asked]:
     """The second formula, and the first one in other formats."""
-    has_second = bool(address.current().values.get("g"))
-    with nullcontext() if has_second else controls.more("Beside it"):
-        second = second_formula()
-        formats = controls.formats("also", "Other formats", default=(), width=240)
+    second = second_formula() if address.current().values.get("g") else None  # in use, so in sight
+    with controls.more("Beside it"):
+        second = second_formula() if second is None else second
+        formats = controls.formats("also", "Other formats", default=(), width=300)
     lines = [asked._replace(formula=second)] if second else []
     lines += [asked._replace(format=format) for format in formats]
     return [line for line in lines if line != asked]

@@ -19,8 +19,8 @@ def show(asked: Asked) -> snippet.Maker:
     with controls.row():
         variable = lines.variable(asked, "Sweep")
         start, end = asked.range_around(variable)
-        low = controls.text("from", "From", start, width=120)
-        high = controls.text("to", "To", end, width=120)
+        low = controls.text("from", "From", start, width=110)
+        high = controls.text("to", "To", end, width=110)
         points = controls.integer("points", "Points", 1_000, 2, MAX_TURNS)
         others = lines.others(asked)
     options = {"variable": variable, "low": low, "high": high, "points": points}
