@@ -194,10 +194,12 @@ def _path(program: Program, variable: str, start: Value, bits: int) -> Iterator[
 
 
 def _shortened(true: Truth, bits: int) -> Truth:
+    """A long fraction to about `bits` significant bits. A short one stays exact."""
     value = true.finite
     if value is None or bit_size(value) <= _CHECK_BITS:
         return true
     top, bottom = value.as_integer_ratio()
     shift = bits - floor_log2(abs(top), bottom)
-    digits = (top << max(shift, 0)) // (bottom << max(-shift, 0))
+    top, bottom = top << max(shift, 0), bottom << max(-shift, 0)
+    digits = (2 * top + bottom) // (2 * bottom)  # the nearest, so that a path can reach its limit
     return Truth(times_power_of_two(digits, -shift), is_exact=False)
