@@ -14,6 +14,7 @@ from fractions import Fraction
 from typing import NamedTuple
 
 from floatviz.exact.formula.bounds import PRECISIONS
+from floatviz.exact.formula.pacing import paced
 from floatviz.exact.formula.steps import Step
 from floatviz.exact.formula.truth import Real, Truth, as_truth, true_input, true_result
 from floatviz.exact.parsing import OFF_SCALE_EXPONENT
@@ -115,7 +116,7 @@ class _Trials:
 
         # The error of a step counts only as far as it gets: a later step may cancel or drop it.
         self._reach: dict[Step, Fraction] = {self._last: self.error}
-        for step in reversed(steps):
+        for step in paced(steps[::-1]):
             carried = self._harm(self._keeping(step.lineage & self._inexact), self._true.value)
             self._reach[step] = min(self._reach[step], carried)
             for operand in step.operands:
@@ -124,7 +125,7 @@ class _Trials:
     def weights(self) -> dict[Step, Fraction]:
         """For each step that rounds, how far that rounding moves the result."""
         weights = {}
-        for step in self._steps:
+        for step in paced(self._steps):
             if step.number in self._inexact:
                 so_far = step.lineage & self._inexact
                 moved = self._harm(self._keeping(so_far), self._keeping(so_far - {step.number}))

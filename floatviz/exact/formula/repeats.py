@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import repeat as forever
+from itertools import tee
 from typing import Any, NamedTuple
 
 from markupsafe import Markup
@@ -148,6 +149,8 @@ def repeat(
             turning_point = TurningPoint(turn, steps)
         if not (stall or is_random) and result == machine.results[storing.target]:
             stall, unstalled_path = turn, _path(program, variable, result.value, GOOD_BITS)
+            if turn == 1 and result.value == program.slots[slot]:  # then the two paths are one
+                true_path, unstalled_path = tee(true_path)
             # From the stored value: how the start was rounded is no reason to stand still.
             steps = trace(program.where(variable, result.value), is_repeated=True)
             turning_point = turning_point or TurningPoint(turn, steps)

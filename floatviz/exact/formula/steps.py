@@ -77,6 +77,15 @@ class Step:
         return f"{left} {self.operation.replace('*', '×').replace('-', '−')} {right}"
 
     @property
+    def finding(self) -> str:
+        """What the calculation gives exactly, and what is stored."""
+        result = self.result
+        exact = f"{self.calculation} is {brief(result.exact, 20)}"
+        if result.is_exact:
+            return f"{exact}, with nothing to round."
+        return f"{exact}, which {result.format} stores as {shown(result)}."
+
+    @property
     def error(self) -> Fraction | None:
         """What this step's own rounding added, if that is finite and can be told."""
         error = self.result.error

@@ -11,7 +11,7 @@ from floatviz.exact.formats import Format
 from floatviz.exact.formula.evaluation import Evaluation
 from floatviz.exact.formula.steps import Step
 from floatviz.exact.formula.syntax import Place
-from floatviz.exact.formula.wording import digits_for, share, shown
+from floatviz.exact.formula.wording import digits_for, share
 from floatviz.exact.printing import about, brief
 from floatviz.studies.formula.asked import Asked
 from floatviz.ui import address, by_hand, controls, layout, markup
@@ -138,10 +138,4 @@ def _working(step: Step) -> Markup:
     working = work_by_hand(
         left, right, result.format, result.mode, sign, result.saturate, result.draw
     )
-    kept = (
-        "with nothing to round"
-        if result.is_exact
-        else f"which {result.format} stores as {shown(result)}"
-    )
-    sentence = f"{step.calculation} is {brief(result.exact, 20)}, {kept}."
-    return markup.join(layout.finding_html(sentence, source="exact"), by_hand.paper(working))
+    return markup.join(layout.finding_html(step.finding, source="exact"), by_hand.paper(working))
