@@ -54,9 +54,11 @@ def main() -> None:
 def _environment(model: str | None, lessons: Path | None) -> dict[str, str]:
     settings = {}
     if model:
-        from floatviz.inputs.checkpoint import locate
+        from floatviz.inputs.checkpoint import locate, open_checkpoint
 
-        settings["FLOATVIZ_MODEL"] = str(locate(model))
+        path = locate(model)
+        open_checkpoint(path)  # a fault is reported now, not to the first visitor
+        settings["FLOATVIZ_MODEL"] = str(path)
     if lessons:
         _rehearse(lessons, settings)
         settings["FLOATVIZ_LESSONS"] = str(lessons.resolve())

@@ -21,11 +21,11 @@ _FILE_SUFFIXES = (".safetensors", ".npy", ".npz", ".csv", ".tsv", ".txt", ".json
 def locate(path_or_hub_name: str) -> Path:
     """A local file or folder, or a Hugging Face model, which is downloaded if need be.
 
-    Raises InputError unless `open_checkpoint` can open what is found.
+    Raises InputError if there is no such thing, or if the hub refuses.
     """
     text = path_or_hub_name.strip()
     path = Path(os.path.expanduser(text))
-    if not os.path.exists(path):
+    if not (text and os.path.exists(path)):
         model = hub.hub_model(text.rstrip("/"))
         if model is None or model.name.endswith(_FILE_SUFFIXES):
             raise InputError(
@@ -33,7 +33,6 @@ def locate(path_or_hub_name: str) -> Path:
                 "and it is not the name or address of a model on Hugging Face."
             )
         path = hub.download(model)
-    open_checkpoint(path)
     return path.absolute()  # not resolved: the hub's cache links names to nameless blobs
 
 
@@ -49,10 +48,10 @@ def open_checkpoint(path: Path, *, reading: Reading = AUTOMATIC) -> dict[str, Te
             found = _open_folder(path)
         elif path.name.endswith(INDEX_SUFFIX):
             found = _open_folder(path.parent)
-        elif path.stat().st_size <= MAX_WHOLE_FILE_BYTES and path.suffix != ".safetensors":
-            return read_file(path.name, path.read_bytes(), reading=reading)
         elif path.suffix == ".safetensors":
             found = open_safetensors(path)
+        elif path.stat().st_size <= MAX_WHOLE_FILE_BYTES:
+            found = read_file(path.name, path.read_bytes(), reading=reading)
         else:
             raise InputError(f"Past {MAX_WHOLE_FILE_BYTES >> 20} MB, a file must be .safetensors.")
     except OSError as error:

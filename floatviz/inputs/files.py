@@ -5,6 +5,7 @@ import re
 from floatviz.exact.errors import InputError
 from floatviz.inputs import tensors
 from floatviz.inputs.numpy_files import read_npy, read_npz
+from floatviz.inputs.ordering import natural_key
 from floatviz.inputs.pasted import is_printout, pasted_tensor
 from floatviz.inputs.reading import AUTOMATIC, Reading
 from floatviz.inputs.safetensors_files import read_safetensors
@@ -42,6 +43,4 @@ def read_file(name: str, data: bytes, *, reading: Reading = AUTOMATIC) -> dict[s
 
 
 def in_reading_order(found: dict[str, Tensor]) -> dict[str, Tensor]:
-    """By name, with layer 2 before layer 10."""
-    names = sorted(found, key=lambda name: re.sub(r"\d+", lambda digits: digits[0].zfill(6), name))
-    return {name: found[name] for name in names}
+    return {name: found[name] for name in sorted(found, key=natural_key)}

@@ -59,8 +59,10 @@ def _described(open_file: Callable[[], IO[bytes]], length: int, kind: str) -> Te
     head = io.BytesIO(open_file().read(MAX_HEADER_BYTES))
     if b"'descr': '<f1'" in head.getvalue()[:32]:  # ml_dtypes' e5m2, which numpy cannot load
         raise _unnamed_type()
-    first = npy.read_magic(head) == (1, 0)
-    shape, _, dtype = (npy.read_array_header_1_0 if first else npy.read_array_header_2_0)(head)
+    if npy.read_magic(head) == (1, 0):
+        shape, _, dtype = npy.read_array_header_1_0(head)
+    else:
+        shape, _, dtype = npy.read_array_header_2_0(head)
     # .npy has no name for ml_dtypes' types, and saves them as bytes. Only bf16 has two.
     is_bf16 = dtype == "V2"
 
@@ -79,7 +81,7 @@ def _described(open_file: Callable[[], IO[bytes]], length: int, kind: str) -> Te
         )
     if dtype == "V1":
         raise _unnamed_type()
-    note = "Its untyped two-byte values were read as bf16." * is_bf16
+    note = "Its untyped two-byte values were read as bf16." if is_bf16 else ""
     tensor = Tensor(shape, "bfloat16" if is_bf16 else dtype.name, fetch, note)
     tensors.check_size(tensor.size, MAX_UPLOADED_VALUES)
     if min(shape, default=0) < 0 or head.tell() + tensor.size * dtype.itemsize > length:

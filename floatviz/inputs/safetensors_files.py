@@ -1,11 +1,16 @@
-""".safetensors. The library checks the file; its numpy side has no fp8, so we view the bytes."""
+""".safetensors files.
 
+The library checks that a file is sound. It cannot give numpy fp8, so each tensor is then read
+at the offset that the header gives for it.
+"""
+
+import io
+import json
 import math
-import re
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import ml_dtypes
 import numpy as np
@@ -36,14 +41,11 @@ def read_safetensors(data: bytes) -> dict[str, Tensor]:
     if MAX_UPLOADED_HEADER_BYTES < int.from_bytes(data[:8], "little") <= len(data):
         raise InputError(f"This file's header is longer than {MAX_UPLOADED_HEADER_BYTES:,} bytes.")
     try:
-        views = dict(safetensors.deserialize(data))
+        safetensors.deserialize(data)
     except safetensors.SafetensorError as error:
         raise tensors.damaged(".safetensors") from error
-    tensors.check_count(len(views), MAX_UPLOADED_TENSORS)
-    found = {
-        name: _tensor(view["shape"], view["dtype"], partial(np.frombuffer, view["data"]))
-        for name, view in views.items()
-    }
+    found = _described(io.BytesIO(data), partial(np.frombuffer, data))
+    tensors.check_count(len(found), MAX_UPLOADED_TENSORS)
     tensors.check_size(sum(tensor.size for tensor in found.values()), MAX_UPLOADED_VALUES)
     return found
 
@@ -51,29 +53,36 @@ def read_safetensors(data: bytes) -> dict[str, Tensor]:
 def open_safetensors(path: Path) -> dict[str, Tensor]:
     """Only the header is read now, and each tensor's own bytes when it is asked for."""
     try:
-        with safetensors.safe_open(path, "numpy", backend="pread") as file:
-            slices = {name: file.get_slice(name) for name in file.offset_keys()}
-            layouts = {name: (part.get_shape(), part.get_dtype()) for name, part in slices.items()}
-    except (safetensors.SafetensorError, OSError) as error:
+        with path.open("rb") as file, safetensors.safe_open(path, "numpy", backend="pread"):
+            return _described(file, partial(np.fromfile, path))
+    except safetensors.SafetensorError as error:
         raise tensors.damaged(quoted(path.name, 80)) from error
-    # The library has checked that the tensors fill the file to its end, with no gaps.
-    found, offset = {}, path.stat().st_size
-    for name, (shape, code) in reversed(layouts.items()):
-        bits = re.search(r"\d+", code)
-        offset -= math.prod(shape) * (int(bits[0]) if bits else 8) // 8
-        read = partial(np.fromfile, path, count=math.prod(shape), offset=offset)
-        found[name] = _tensor(shape, code, read)
-    return found
 
 
-def _tensor(shape: list[int], code: str, read: Callable[..., NDArray[Any]]) -> Tensor:
+def _described(file: IO[bytes], read: Callable[..., NDArray[Any]]) -> dict[str, Tensor]:
+    """A file is its header's length, the header as JSON, and the data that its offsets index."""
+    header = json.loads(file.read(int.from_bytes(file.read(8), "little")))
+    header.pop("__metadata__", None)
+    data_start = file.tell()
+    try:
+        return {
+            name: _tensor(entry, partial(read, offset=data_start + entry["data_offsets"][0]))
+            for name, entry in header.items()
+        }
+    except TypeError as error:  # the library lets a list pass for an entry
+        raise tensors.damaged(".safetensors") from error
+
+
+def _tensor(entry: dict[str, Any], read: Callable[..., NDArray[Any]]) -> Tensor:
+    shape, code = tuple(entry["shape"]), entry["dtype"]
+
     def fetch() -> NDArray[Any]:
         if code not in _DTYPES:
             raise InputError(f"This tensor's type, {code}, is packed or complex, and is not read.")
         tensors.check_size(math.prod(shape), MAX_CHECKPOINT_TENSOR_VALUES)
         try:
-            return read(dtype=_DTYPES[code]).reshape(shape)
+            return read(dtype=_DTYPES[code], count=math.prod(shape)).reshape(shape)
         except (OSError, ValueError) as error:
             raise tensors.damaged(".safetensors") from error
 
-    return Tensor(tuple(shape), np.dtype(_DTYPES[code]).name if code in _DTYPES else code, fetch)
+    return Tensor(shape, np.dtype(_DTYPES[code]).name if code in _DTYPES else code, fetch)

@@ -53,11 +53,11 @@ class Tensor:
         return self.size * self._read_as.itemsize
 
     def read(self) -> Floats:
-        """The values, in C order: as float32 if that holds all of the type, else as float64."""
+        """The values, in C order: as float32 if it holds every value of the type, else float64."""
         if not self.size:
             raise InputError("This tensor has no values.")
         with np.errstate(all="ignore"):
-            return np.ascontiguousarray(self.fetch(), self._read_as)
+            return np.require(np.atleast_1d(self.fetch()), self._read_as, ["C", "ALIGNED"])
 
     @property
     def _read_as(self) -> np.dtype[Any]:

@@ -1,6 +1,5 @@
 """Lessons, read from TOML files. The format is in docs/lessons.md."""
 
-import re
 import tomllib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,6 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from floatviz.exact.errors import InputError, quoted
+from floatviz.inputs.ordering import natural_key
 from floatviz.teaching import prose
 from floatviz.teaching.experiments import Experiment, read_link
 
@@ -58,7 +58,7 @@ def load_folder(folder: Path) -> dict[str, Lesson]:
                 f"A folder of lessons has from 1 to {MAX_LESSONS} files whose names end in .toml; "
                 f"this has {len(paths)}."
             )
-    paths.sort(key=lambda path: re.sub(r"\d+", lambda n: n[0].zfill(12), path.stem.lower()))
+    paths.sort(key=lambda path: natural_key(path.stem))
     return {path.stem: load(path) for path in paths}
 
 

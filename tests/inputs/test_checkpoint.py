@@ -196,7 +196,7 @@ def test_an_earlier_download_serves_while_the_hub_is_down(hub):
         locate("org/twins")
 
 
-@pytest.mark.parametrize("path", ["./nowhere", "out/model.safetensors", "/no/such", "a/b/c"])
+@pytest.mark.parametrize("path", ["./nowhere", "out/model.safetensors", "/no/such", "a/b/c", ""])
 def test_a_missing_path_is_not_looked_for_on_the_hub(hub, path):
     with pytest.raises(InputError, match="no file or folder"):
         locate(path)

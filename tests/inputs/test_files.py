@@ -32,15 +32,27 @@ def header_only(shape):
     return saved(np.lib.format.write_array_header_1_0, header)
 
 
+def safetensors_of(header, data):
+    text = json.dumps(header).encode()
+    return len(text).to_bytes(8, "little") + text + data
+
+
 def zipped(data, method=zipfile.ZIP_DEFLATED, name="x.npy"):
     with zipfile.ZipFile(file := io.BytesIO(), "w", method) as archive:
         archive.writestr(name, data)
     return file.getvalue()
 
 
-def huge_safetensors():
-    header = json.dumps({"x": {"dtype": "F32", "shape": [2**34], "data_offsets": [0, 2**36]}})
-    return len(header).to_bytes(8, "little") + header.encode()
+def entry(dtype, size, start, end):
+    return {"dtype": dtype, "shape": [size], "data_offsets": [start, end]}
+
+
+def test_safetensors_are_read_at_their_offsets_in_any_order_and_alignment(tmp_path):
+    header = {"__metadata__": {}, "a": entry("F32", 6, 1, 25), "b": entry("U8", 1, 0, 1)}
+    (path := tmp_path / "m.safetensors").write_bytes(safetensors_of(header, b"\7" + X.tobytes()))
+    for found in (read_file(path.name, path.read_bytes()), open_checkpoint(path)):
+        assert (found["a"].read().tolist(), found["b"].read().tolist()) == (list(X.flat), [7])
+        assert found["a"].read().flags.aligned
 
 
 @pytest.mark.parametrize(
@@ -83,7 +95,8 @@ def test_safetensors_of_every_type_uploaded_or_on_disk(tmp_path):
         ("x.npz", zipped(header_only((10**9,)) + bytes(10**6)), "1,000,000,000 values"),
         ("x.npz", zipped(saved(np.save, X), zipfile.ZIP_BZIP2), "unusual"),
         ("x.xlsx", zipped(b"", name="xl/workbook.xml"), "as CSV"),
-        ("x.safetensors", huge_safetensors(), "damaged"),
+        ("x.safetensors", safetensors_of({"x": entry("F32", 2**34, 0, 2**36)}, b""), "damaged"),
+        ("x.safetensors", safetensors_of({"x": ["U8", [1], [0, 1]]}, b"1"), "damaged"),
         ("x.safetensors", safetensors.torch.save({}), "0 tensors"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

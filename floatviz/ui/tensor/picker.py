@@ -36,15 +36,18 @@ def pick(
     """
     stale = [*uploads.choices_about_a_file(prefix), *clears]
     kinds = EXAMPLES | {"paste": "Paste numbers…", "upload": "Upload a file…"}
-    kinds |= {"model": "The checkpoint"} if has_model() else {}
+    if has_model():
+        kinds["model"] = "The checkpoint"
     with row or nullcontext():
         kind = controls.choice(prefix + "data", label, default, kinds, clears=stale, width=220)
     if kind in EXAMPLES:
         return Picked(sources.of_example(kind), kind)
     if kind == "model":
         source = sources.of_checkpoint(os.environ["FLOATVIZ_MODEL"])
+    elif kind == "paste":
+        source = _pasted(prefix, clears)
     else:
-        source = _pasted(prefix, clears) if kind == "paste" else uploads.uploaded(prefix, clears)
+        source = uploads.uploaded(prefix, clears)
     return _chosen_from(source, prefix, clears, offers_whole_file)
 
 
@@ -64,22 +67,22 @@ def _pasted(prefix: str, clears: Sequence[str]) -> Source:
         lines=2,
         clears=clears,
     )
-    kept = st.session_state.get(f"pasted-{prefix}")
-    if not kept or kept[0] != text:
-        tensors = {"Pasted numbers": pasted_tensor(text)}
-        if kept:
-            kept[1].forget()
-        kept = st.session_state[f"pasted-{prefix}"] = text, Source("paste", tensors)
-    return kept[1]
+    last_text, last_source = st.session_state.get(f"pasted-{prefix}", (None, None))
+    if text == last_text:
+        return last_source
+    source = Source("paste", {"Pasted numbers": pasted_tensor(text)})
+    if last_source:
+        last_source.forget()
+    st.session_state[f"pasted-{prefix}"] = text, source
+    return source
 
 
 def _chosen_from(
     source: Source, prefix: str, clears: Sequence[str], offers_whole_file: bool
 ) -> Picked:
     tensors = source.tensors
-    name = max(
-        tensors, key=lambda name: (bool(tensors[name].format), len(tensors[name].shape) == 2)
-    )
+    floats = [name for name in tensors if tensors[name].format] or list(tensors)
+    name = next((name for name in floats if len(tensors[name].shape) == 2), floats[0])
     names = {name: name for name in tensors}
     if offers_whole_file and len(tensors) > 1:
         name, names = WHOLE_FILE, {WHOLE_FILE: f"All {len(tensors):,} tensors"} | names

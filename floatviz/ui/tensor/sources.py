@@ -38,7 +38,8 @@ class Source:
         self._held: dict[tuple[str, bool], Floats] = {}
         self._lock = threading.Lock()
         self._answers: cachetools.Cache[Any, Any] = cachetools.LRUCache(MAX_PRIVATE_ANSWERS)
-        self.answer = (cached if public else cachetools.cached(self._answers))(Source.work_out)
+        remembered = cached if public else cachetools.cached(self._answers)
+        self.answer = remembered(Source.work_out)
 
     def read(self, name: str, transposed: bool) -> Floats:
         with self._lock:
