@@ -185,10 +185,9 @@ def _decimal_mark(cells: Iterable[str], split: str) -> str:
 
 
 def _read(texts: Grid, decimal: str) -> tuple[Floats, Grid]:
-    # Down the columns, so that a column of labels slows no other.
-    blocks = np.array_split(texts.T.ravel(), 1 + texts.size // 1000)
-    values = np.concatenate([_plain_values(block, decimal) for block in blocks])
-    values = values.reshape(texts.T.shape).T
+    cells = texts.T.flat  # in the order in which pandas stores them
+    plain = cells if decimal == "point" else (_respelled(cell, decimal) for cell in cells)
+    values = np.fromiter(map(_plain_value, plain), float).reshape(texts.T.shape).T
     kinds = np.full(texts.shape, Kind.NUMBER, np.uint8)
     unusual = np.isnan(values)
     places, distinct = pd.factorize(texts[unusual])
@@ -197,19 +196,9 @@ def _read(texts: Grid, decimal: str) -> tuple[Floats, Grid]:
     return values, kinds
 
 
-def _plain_values(cells: Grid, decimal: str) -> Floats:
-    """NaN for what `float` cannot read. It rounds once, from the exact decimal."""
-    if decimal == "comma":
-        cells = np.array([_respelled(cell, decimal) for cell in cells], object)
-    try:
-        return cells.astype(float)
-    except ValueError:
-        return np.array([_plain_value(cell) for cell in cells])
-
-
 def _plain_value(cell: str) -> float:
     try:
-        return float(cell)
+        return float(cell)  # which rounds once, from the exact decimal
     except ValueError:
         return math.nan
 

@@ -48,12 +48,13 @@ def _starts_with_headings(cells: Cells, rows: Mask) -> bool:
         return False  # they have names already
     values, rest = cells.values[first, columns], cells.values[np.ix_(below, columns)]
     are_years = np.isin(values, range(1900, 2101)).all() and not (abs(rest - 2000) <= 100).all()
-    are_places = len(values) > 1 and np.array_equal(values, range(len(values)))
     has_corner = not columns[0] and cells.filled[below, 0].all()
+    has_blank_corner = has_corner and not cells.filled[first, 0]
+    are_places = np.array_equal(values, range(len(values))) and (len(texts) > 1 or has_blank_corner)
     if has_corner and (are_years or are_places):
         return True
     above_fractions = len(set(values)) > 1 and (np.modf(rest)[0] > 0).any()
-    if are_years or are_places or (has_corner and above_fractions):
+    if are_years or are_places or has_blank_corner or (has_corner and above_fractions):
         doubt = f"holds {quoted(', '.join(texts))}. Is it headings"
         raise _row_question(cells, rows, first, doubt, "Headings")
     return False
