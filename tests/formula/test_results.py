@@ -76,6 +76,7 @@ def test_the_pictures_hold_the_figures():
         (("x + y", "fp16", {"x": 1, "y": [1]}), {}),
         (("x + y", "fp16", {"x": 1, "y": None}), {}),
         (("x", "fp16", {"x": 1}), {"mode": [1]}),
+        (("x", "fp16", {"x": 1}), {"saturate": "no"}),
         (("x", "fp16", {"x": 1}), {"seed": 0.5}),
     ],
 )

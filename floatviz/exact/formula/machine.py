@@ -24,6 +24,11 @@ class Machine:
         self.slots: list[Value] = list(program.slots)
         self.results: dict[int, Rounded] = {}  # by slot
 
+    @property
+    def value(self) -> Value:
+        """The value of the last run's result, without decoding its bits again."""
+        return self.slots[self.program.last.target]
+
     def run(self, instructions: Iterable[Instruction], turn: int = 0) -> Rounded:
         """The formula's result after these instructions. Each turn has random draws of its own."""
         program = self.program

@@ -1,11 +1,10 @@
 """Long loops that are bounded, report their progress, and let other threads go first."""
 
-import operator
 import time
 from collections.abc import Callable, Iterator, Sequence
-from typing import SupportsIndex, TypeVar
+from typing import TypeVar
 
-from floatviz.exact.errors import InputError, quoted
+from floatviz.exact.errors import InputError, as_whole_number, quoted
 
 T = TypeVar("T")
 Progress = Callable[[float], object]  # is told the share that is done
@@ -18,11 +17,12 @@ _HOLD_SECONDS = 0.0005
 _REPORT_SECONDS = 0.25
 
 
-def checked_turns(turns: SupportsIndex, noun: str, least: int, steps: int) -> int:
+def checked_turns(turns: object, noun: str, least: int, steps: int) -> int:
     most = min(MAX_TURNS, MAX_WORK // max(steps, 1))
-    if not hasattr(turns, "__index__") or not least <= operator.index(turns) <= most:
+    whole = as_whole_number(turns)
+    if whole is None or not least <= whole <= most:
         raise InputError(f"This formula can take {least} to {most:,} {noun}, not {quoted(turns)}.")
-    return operator.index(turns)
+    return whole
 
 
 def paced(items: Sequence[T], progress: Progress | None = None) -> Iterator[T]:

@@ -14,7 +14,7 @@ from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from typing import Any, NamedTuple
 
-from floatviz.exact.errors import InputError, quoted
+from floatviz.exact.errors import InputError, checked_switch, quoted
 from floatviz.exact.formats import BF16, FP16, FP32, FP64, Format, get_format
 from floatviz.exact.formula.operations import OPERATIONS
 from floatviz.exact.formula.syntax import FormulaError, Node, Place, parse
@@ -107,7 +107,7 @@ def compile_formula(
         compiler.emit("round", [result.target], compiler.format, compiler.mode, tree.place)
     return Program(
         compiler.format,
-        saturate,
+        checked_switch(saturate, "saturate"),
         checked_seed(seed),
         tuple(compiler.instructions),
         tuple(compiler.slots),

@@ -141,9 +141,9 @@ def repeat(
     stall = turning_point = None
     for turn in paced(turns, progress):
         if turn > 1 and not stall:
-            machine.slots[slot] = result.value
+            machine.slots[slot] = machine.value
             result = machine.run(again, turn - 1)
-        values.append(values[-1] if stall else float(result))
+        values.append(float(machine.value))
         if not (turning_point or math.isfinite(values[-1])):
             steps = trace(program.where(variable, machine.slots[slot]), machine, is_repeated=True)
             turning_point = TurningPoint(turn, steps)

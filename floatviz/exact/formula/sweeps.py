@@ -147,7 +147,8 @@ def sweep(
     for text in paced(texts, progress):
         machine.slots[program.variables[variable]] = x = read_number(text)
         try:
-            result, todo = machine.run(todo).value, again
+            machine.run(todo)
+            result, todo = machine.value, again
         except NoNaN:
             result = math.nan
         true = reference.at(x)
