@@ -1,14 +1,19 @@
 """NVIDIA's tensor cores as data. floatviz.simulate.tensor_cores says what the numbers mean.
 
 Blocks and kept bits are from Khattak and Mikaitis, "Accurate Models of NVIDIA Tensor Cores"
-(arXiv:2512.07004); the lowest exponents are those of the mmasim package.
+(arXiv:2512.07004); the lowest exponents are those of the mmasim package. docs/tensor-cores.md
+names the instruction that each Core models.
 """
 
+import math
 from dataclasses import dataclass
+
+import numpy as np
 
 from floatviz.exact.errors import InputError, quoted
 from floatviz.exact.formats import FORMATS, FP16, FP32, Format
 from floatviz.exact.words import listed
+from floatviz.simulate.arrays import Integers
 
 _FP8 = ("e4m3fn", "e5m2")
 
@@ -19,8 +24,16 @@ class Core:
 
     block: int  # products added at once
     kept_bits: int  # of each term, below the leading bit of the largest
-    widens: bool = False  # to fp16; two blocks are then summed apart, and added to nearest even
-    interleaves: bool = False  # those two blocks take turns, two products at a time
+    # fp8 is widened to fp16. Two blocks are then summed from zero, and added to nearest even.
+    widens: bool = False
+
+    def order(self, count: int) -> Integers:
+        """The places along K of `count` products, block after block. Any beyond them are zeros."""
+        if not self.widens:
+            return np.arange(math.ceil(count / self.block) * self.block)
+        # Four fp8 values share a register: the first block takes two, and the second the others.
+        places = np.arange(math.ceil(count / (2 * self.block)) * 2 * self.block)
+        return places.reshape(-1, self.block // 2, 2, 2).transpose(0, 2, 1, 3).ravel()
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +69,6 @@ def _cores(half: Core, tf32: Core, fp8: Core | None = None) -> dict[str, Core]:
 
 
 _WIDENED = Core(16, 25, widens=True)
-_INTERLEAVED = Core(16, 25, widens=True, interleaves=True)
 
 GPUS = {
     gpu.name: gpu
@@ -64,8 +76,8 @@ GPUS = {
         Gpu("v100", {"fp16": Core(4, 23)}, (7, 0)),
         Gpu("a100", _cores(Core(8, 24), Core(4, 24)), (8, 0)),
         Gpu("ada", _cores(Core(8, 24), Core(4, 24), Core(16, 13)), (8, 9)),
-        Gpu("h100", _cores(Core(16, 25), Core(8, 25), Core(32, 13)), (9, 0), _INTERLEAVED),
-        Gpu("b200", _cores(Core(16, 25), Core(8, 25), _WIDENED), (10, 0), _INTERLEAVED),
+        Gpu("h100", _cores(Core(16, 25), Core(8, 25), Core(32, 13)), (9, 0), _WIDENED),
+        Gpu("b200", _cores(Core(16, 25), Core(8, 25), _WIDENED), (10, 0)),
     )
 }
 

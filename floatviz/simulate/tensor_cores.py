@@ -20,7 +20,7 @@ import numpy as np
 
 from floatviz.exact.formats import FP16, FP32, Format
 from floatviz.simulate.arrays import Floats
-from floatviz.simulate.gpus import Gpu
+from floatviz.simulate.gpus import Core, Gpu
 from floatviz.simulate.grid import Grid, packed_grid
 from floatviz.simulate.jit import bits_of, float_of, helper, kernel
 from floatviz.simulate.rounding import round_array
@@ -46,7 +46,7 @@ class _Rule(NamedTuple):
 class Block(NamedTuple):
     """One step of one dot product. The first term is the running sum; products follow."""
 
-    first: int  # the index along K of the first product
+    places: tuple[int, ...]  # of the products, along K
     terms: Floats
     power: float  # of two, to which the terms are aligned
     last_kept: float  # the worth of the last bit that each term keeps
@@ -66,31 +66,34 @@ def sums_on(
     if not core.widens:
         _add_blocks(x, w, sums, 0, x.shape[1], rule)
         return sums
-    places = np.arange(2 * core.block)
-    if core.interleaves:
-        places = np.concatenate([places[places % 4 < 2], places[places % 4 >= 2]])
-    x, w = (np.pad(side, [(0, 0), (0, -side.shape[1] % places.size)]) for side in (x, w))
-    for first in range(0, x.shape[1], places.size):
+    x, w = _in_order(x, core), _in_order(w, core)
+    for first in range(0, x.shape[1], 2 * core.block):
         apart = np.zeros_like(sums)
-        x_part, w_part = x.take(first + places, axis=1), w.take(first + places, axis=1)
-        _add_blocks(x_part, w_part, apart, 0, places.size, rule)
+        _add_blocks(x, w, apart, first, first + 2 * core.block, rule)
         with np.errstate(invalid="ignore"):
             # float64 has over twice the accumulator's bits, so rounding twice does no harm.
             sums = round_array(sums + apart, accumulator)
     return sums
 
 
-def block_at(gpu: Gpu, x: Floats, w: Floats, storage: Format, first: int) -> Block:
-    """The step that `sums_on` takes from product `first` of one row, in fp32 and with no bias."""
-    rule = _rule(gpu, storage, FP32)
-    x, w, running = np.array([x], np.float64), np.array([w], np.float64), np.zeros((1, 1))
-    begin = first - first % (2 * rule.block) if gpu.core(storage).widens else 0
-    end = min(first + rule.block, x.size)
-    _add_blocks(x, w, running, begin, first, rule)
+def block_at(gpu: Gpu, x: Floats, w: Floats, storage: Format, index: int) -> Block:
+    """One of the steps that `sums_on` takes for a row of x and of w, in fp32 and with no bias."""
+    core, rule = gpu.core(storage), _rule(gpu, storage, FP32)
+    first, end = index * core.block, (index + 1) * core.block
+    places = [place for place in core.order(len(x))[first:end].tolist() if place < len(x)]
+    row, column = (_in_order(np.array([side], np.float64), core) for side in (x, w))
+    running = np.zeros((1, 1))
+    begin = first - first % (2 * core.block) if core.widens else 0
+    _add_blocks(row, column, running, begin, first, rule)
     with np.errstate(invalid="ignore"):
-        terms = np.append(running, x[0, first:end] * w[0, first:end])
-    power = float(_add_blocks(x, w, running, first, end, rule)[0])
-    return Block(first, terms, power, power * rule.last_kept, running.item())
+        terms = np.append(running, (row[0, first:end] * column[0, first:end])[: len(places)])
+    power = float(_add_blocks(row, column, running, first, end, rule)[0])
+    return Block(tuple(places), terms, power, power * rule.last_kept, running.item())
+
+
+def _in_order(rows: Floats, core: Core) -> Floats:
+    order = core.order(rows.shape[1])
+    return np.pad(rows, [(0, 0), (0, order.size - rows.shape[1])]).take(order, axis=1)
 
 
 @cache

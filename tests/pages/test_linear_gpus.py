@@ -80,7 +80,7 @@ def test_edges(query, words):
 @given(st.sampled_from(["v100", "a100", "h100"]), st.integers(0, 2**32))
 def test_drawn_bits_read_back_as_the_terms_and_their_kept_parts(gpu, seed):
     x, w = fv.round_array(np.random.default_rng(seed).normal(size=(2, 32)) ** 3, "fp16")
-    block = block_at(GPUS[gpu], x, w, fv.get_format("fp16"), 16)
+    block = block_at(GPUS[gpu], x, w, fv.get_format("fp16"), 1)
     top = round(np.log2(block.power)) + 7
 
     def worth(bits):

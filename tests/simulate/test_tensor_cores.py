@@ -38,7 +38,7 @@ def mmasim_linear(x, w, bias, gpu, storage, accumulator):
     if storage in FP8 and (gpu == "b200" or (gpu, accumulator) == ("h100", "fp16")):
         # mmasim lacks these instructions, but has their parts.
         dtype = np.float16 if accumulator == "fp16" else np.float32
-        order = sorted(range(32), key=lambda k: accumulator == "fp16" and k % 4 >= 2)
+        order = sorted(range(32), key=lambda k: k % 4 >= 2)
         total = np.tile(bias.astype(dtype), (len(x), 1))
         for first in range(0, x.shape[1], 32):
             k = first + np.array(order)
@@ -143,14 +143,23 @@ def test_the_blocks_that_are_drawn_add_up_to_the_result(core, k, seed):
     x, w = fv.round_array(
         np.random.default_rng(seed).normal(size=(2, k)) ** 3, storage, saturate=True
     )
-    firsts = range(0, k, GPUS[gpu].cores[storage].block)
-    blocks = [block_at(GPUS[gpu], x, w, fv.get_format(storage), first) for first in firsts]
+    core = GPUS[gpu].cores[storage]
+    indices = range(len(core.order(k)) // core.block)
+    blocks = [block_at(GPUS[gpu], x, w, fv.get_format(storage), index) for index in indices]
+    assert sorted(place for block in blocks for place in block.places) == list(range(k))
     result = "e8m13" if storage in FP8 and gpu != "b200" else "fp32"
     for block in blocks:
         assert block.result == mpfr_round(float(block.kept.sum()), result, "toward-zero")
     assert [blocks[-1].result] == fv.simulate_linear(
         x, [w], None, storage, accumulator="fp32", output="fp32", gpu=gpu
     )
+
+
+def test_b200_takes_fp8_products_two_at_a_time():
+    """Product 2 is in the second block, so it is added only after 0 and 4 have cancelled."""
+    x, w = [[4096, 0, 2**-4, 0, -4096]], [[4096, 0, 2**-4, 0, 4096]]
+    assert fv.simulate_linear(x, w, storage="e5m2", output="fp32", gpu="b200").item() == 2**-8
+    assert fv.simulate_linear(x, w, storage="fp16", output="fp32", gpu="b200").item() == 0
 
 
 def test_shapes_and_spellings():

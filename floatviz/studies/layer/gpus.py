@@ -116,7 +116,7 @@ def open_block(
     layer: Layer, cell: tuple[int, int], storage: Format, gpu: str, index: int
 ) -> BlockLoss:
     x, w, _ = stored(layer.cell(*cell), storage)
-    block = block_at(GPUS[gpu], x[0], w[0], storage, index * GPUS[gpu].core(storage).block)
+    block = block_at(GPUS[gpu], x[0], w[0], storage, index)
     return BlockLoss(block, f"block {index} of output {list(cell)}")
 
 

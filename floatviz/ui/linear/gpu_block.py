@@ -23,7 +23,7 @@ def show(loss: BlockLoss, source: str) -> None:
     terms, kept, result = block.terms, block.kept, markup.number(round_number(block.result, FP32))
     total = float(kept.sum())
     top = exponent_of(max(block.power, abs(terms).max(), abs(total)))
-    names = ["sum so far", *(f"k = {block.first + place}" for place in range(len(terms) - 1))]
+    names = ["sum so far", *(f"k = {place}" for place in block.places)]
     rows = [
         _row(*row, top, block) for row in zip(names, terms.tolist(), kept.tolist(), strict=True)
     ]

@@ -112,7 +112,7 @@ def _one_block(layer: Layer, cell: tuple[int, int], storage: Format, gpus: list[
     with controls.row():
         gpu = controls.choice("gpu", "Look inside", "h100", gpus, buttons=True, clears=["block"])
         core = GPUS[gpu].core(storage)
-        count = math.ceil(layer.x.shape[1] / core.block)
+        count = len(core.order(layer.x.shape[1])) // core.block
         telling = telling_block(layer, cell, storage, gpu, count)
         index = controls.integer("block", "Block", telling, 0, count - 1)
     gpu_block.show(open_block(layer, cell, storage, gpu, index), f"simulated {gpu}")
