@@ -25,8 +25,9 @@ class Mode(StrEnum):
     STOCHASTIC = "stochastic"
 
     @cached_property
-    def code(self) -> "ModeCode":
-        return ModeCode[self.name]
+    def code(self) -> int:
+        """Its ModeCode, as a plain int: numba takes ten times as long to be handed an enum."""
+        return ModeCode[self.name].value
 
     def __repr__(self) -> str:
         return repr(self.value)
@@ -38,9 +39,7 @@ class ModeCode(IntEnum):
     NEAREST_EVEN, NEAREST_AWAY, TOWARD_ZERO, UP, DOWN, STOCHASTIC = range(len(Mode))
 
 
-def rounds_away(
-    mode: ModeCode, dropped: int, half: int, odd: bool, negative: bool, draw: int
-) -> bool:
+def rounds_away(mode: int, dropped: int, half: int, odd: bool, negative: bool, draw: int) -> bool:
     """Whether to step away from zero, having cut a number short.
 
     `dropped` is what the cut took off, on a scale where a whole step is `2 * half`.
@@ -56,7 +55,7 @@ def rounds_away(
     return (dropped > 0) & (mode == (ModeCode.DOWN if negative else ModeCode.UP))
 
 
-def stops_at_largest(mode: ModeCode, negative: bool) -> bool:
+def stops_at_largest(mode: int, negative: bool) -> bool:
     """Whether an overflow gives the largest finite value, as in the modes that point inward."""
     return (mode == ModeCode.TOWARD_ZERO) | (mode == (ModeCode.UP if negative else ModeCode.DOWN))
 

@@ -13,7 +13,7 @@ from numba.np.unsafe.ndarray import to_fixed_tuple
 
 from floatviz.exact import modes
 from floatviz.exact.formats import FP32, FP64, Format
-from floatviz.exact.modes import DRAW_BITS, Mode, ModeCode
+from floatviz.exact.modes import DRAW_BITS, Mode
 from floatviz.exact.rounding import round_value
 from floatviz.simulate.arrays import Integers
 from floatviz.simulate.jit import (
@@ -79,14 +79,14 @@ def unpacked(packed: PackedGrid) -> Grid:
 
 
 @helper
-def round_float(number: Any, grid: Grid, mode: ModeCode, draw: int) -> Any:
+def round_float(number: Any, grid: Grid, mode: int, draw: int) -> Any:
     """A float32 or float64, rounded to a grid that was packed for that carrier."""
     bits = bits_of(number)
     return float_of(round_bits(bits, like(bits, 0), grid, mode, draw))
 
 
 @helper
-def round_bits(bits: Any, tail: Any, grid: Grid, mode: ModeCode, draw: int) -> Any:
+def round_bits(bits: Any, tail: Any, grid: Grid, mode: int, draw: int) -> Any:
     """Round a carrier's bits, followed by the further bits in `tail`.
 
     `tail` and `dropped` are fractions with the point two bits from the top of the integer.
@@ -123,7 +123,7 @@ def round_bits(bits: Any, tail: Any, grid: Grid, mode: ModeCode, draw: int) -> A
 
 
 @helper
-def _finished(bits: Any, size: Any, rounded: Any, grid: Grid, mode: ModeCode) -> Any:
+def _finished(bits: Any, size: Any, rounded: Any, grid: Grid, mode: int) -> Any:
     """Apply overflow, NaN and the sign to a rounded size."""
     width, fraction_bits = layout_of(bits)
     infinity = like(bits, (1 << (width - 1)) - (1 << fraction_bits))

@@ -120,7 +120,7 @@ def _sum_exact_products(
     columns: Floats,
     sums: Floats,
     packed: PackedGrid,
-    mode: ModeCode,
+    mode: int,
     seed: int,
     fused: bool,
 ) -> None:
@@ -129,7 +129,7 @@ def _sum_exact_products(
     products = np.empty(sums.shape[1])
     for m, k in np.ndindex(x.shape):
         factor, row, column = x[m, k], sums[m], columns[k]
-        if mode is ModeCode.STOCHASTIC:
+        if mode == ModeCode.STOCHASTIC:
             first = (m * x.shape[1] + k) * draws.size
             for n in range(row.size):
                 draws[0, n] = random_draw(seed, first + 2 * n)
@@ -149,7 +149,7 @@ def _sum_wide_products(
     columns: Floats,
     sums: Floats,
     packed: PackedGrid,
-    mode: ModeCode,
+    mode: int,
     seed: int,
     fused: bool,
 ) -> None:
@@ -165,7 +165,7 @@ def _sum_wide_products(
 
 
 @kernel
-def _add_bias(sums: Floats, bias: Floats, packed: PackedGrid, mode: ModeCode, seed: int) -> None:
+def _add_bias(sums: Floats, bias: Floats, packed: PackedGrid, mode: int, seed: int) -> None:
     grid = unpacked(packed)
     for step, (m, n) in enumerate(np.ndindex(sums.shape)):
         sums[m, n] = add(float(sums[m, n]), float(bias[n]), grid, mode, random_draw(seed, step))

@@ -43,7 +43,7 @@ def sum_to_odd(a: float, b: float) -> float:
 
 
 @helper
-def add(a: float, b: float, grid: Grid, mode: ModeCode, draw: int) -> float:
+def add(a: float, b: float, grid: Grid, mode: int, draw: int) -> float:
     total, lost = two_sum(a, b)
     bits, tail = _truncated(total, lost)
     if math.isinf(total):
@@ -56,13 +56,13 @@ def add(a: float, b: float, grid: Grid, mode: ModeCode, draw: int) -> float:
 
 
 @helper
-def multiply(a: float, b: float, grid: Grid, mode: ModeCode, draw: int) -> float:
+def multiply(a: float, b: float, grid: Grid, mode: int, draw: int) -> float:
     """For any operands. Where float64 holds the product, rounding `a * b` is much faster."""
     return multiply_add(a, b, math.copysign(0.0, a * b), grid, mode, draw)
 
 
 @helper
-def multiply_add(a: float, b: float, c: float, grid: Grid, mode: ModeCode, draw: int) -> float:
+def multiply_add(a: float, b: float, c: float, grid: Grid, mode: int, draw: int) -> float:
     """a × b + c, rounded once. Where float64 holds a × b, `add(a * b, c)` is much faster."""
     if a == 0 or b == 0 or not (math.isfinite(a) and math.isfinite(b)):
         return add(a * b, c, grid, mode, draw)

@@ -88,20 +88,20 @@ def _round_stochastic(x: Floats, out: Floats, packed: PackedGrid, seed: int) -> 
 
 
 @kernel
-def _round_any(x: Floats, out: Floats, packed: PackedGrid, mode: ModeCode) -> None:
+def _round_any(x: Floats, out: Floats, packed: PackedGrid, mode: int) -> None:
     # Given the mode as a constant, the compiler drops the half of the work that it does not need.
-    if mode is ModeCode.TOWARD_ZERO:
+    if mode == ModeCode.TOWARD_ZERO:
         _round_each(x, out, packed, ModeCode.TOWARD_ZERO)
-    elif mode is ModeCode.UP:
+    elif mode == ModeCode.UP:
         _round_each(x, out, packed, ModeCode.UP)
-    elif mode is ModeCode.DOWN:
+    elif mode == ModeCode.DOWN:
         _round_each(x, out, packed, ModeCode.DOWN)
     else:
         _round_each(x, out, packed, mode)
 
 
 @helper
-def _round_each(x: Floats, out: Floats, packed: PackedGrid, mode: ModeCode) -> None:
+def _round_each(x: Floats, out: Floats, packed: PackedGrid, mode: int) -> None:
     grid = unpacked(packed)
     for i in range(x.size):
         out[i] = round_float(x[i], grid, mode, 0)

@@ -64,15 +64,14 @@ def test_every_reported_sum_has_a_link_and_a_snippet(check):
     assert page.snippet_output() == repr(float(check["value"]))
 
 
-@pytest.mark.parametrize("name", ["output", "mode", "start", "times", "fused", "block", "seed"])
-def test_an_option_that_is_set_stands_outside_the_closed_menu(name):
-    def drawn(page):
-        kinds = ("selectbox", "text_input", "toggle", "number_input")
-        return [widget.key for kind in kinds for widget in getattr(page.app, kind)]
-
-    value = {"output": "bf16", "mode": "up"}.get(name, "1")
-    assert f"sum-{name}" not in drawn(visit())
-    assert f"sum-{name}" in drawn(visit(**{name: value}))
+def test_the_options_that_are_set_are_named_while_their_menu_is_closed():
+    page = visit(output="bf16", mode="up", start=7, times=2, fused=1, order="blocked", block=5)
+    assert page.findings[0].startswith(
+        "1,200 additions of 3 × 2 to 7 in fp16 with bf16 output, added in blocks of 5, "
+        "rounded up and fused, give"
+    )
+    page = visit(times="1, 2, 3", seed=4)
+    assert page.problems and "Times: 1, 2, 3 · Seed: 4" in page.text
 
 
 def with_long_lists():

@@ -89,7 +89,8 @@ def test_the_neighbours_are_those_that_a_search_finds(format, seed):
 def arithmetics(draw):
     storage = draw(formats())
     accumulator = draw(st.just(storage) | formats() | st.sampled_from(["fp16", "fp32", "fp64"]))
-    return {"storage": storage, "accumulator": fv.get_format(accumulator), "mode": draw(modes)}
+    options = {"mode": draw(modes), "saturate": draw(st.booleans())}
+    return storage, fv.get_format(accumulator), options
 
 
 def exact_sum(terms, accumulator, mode, **options):
@@ -109,13 +110,12 @@ def near(size, format, random, shape):
 @given(arithmetics(), seeds)
 @np.errstate(over="ignore", invalid="ignore")
 def test_sums_add_as_single_numbers_do(arithmetic, seed):
-    storage, accumulator, *_ = arithmetic.values()
-    options = {name: arithmetic[name] for name in list(arithmetic)[2:]}
+    storage, accumulator, options = arithmetic
     random = np.random.default_rng(seed)
     for size in (accumulator.smallest_normal * 8, 1, accumulator.largest / 4, accumulator.largest):
         values = near(float(min(size, accumulator.largest)), accumulator, random, 25)
         terms = [rounded(value, storage, **options) for value in values.tolist()]
-        ours = fv.accumulate(values, **arithmetic).held
+        ours = fv.accumulate(values, storage, accumulator=accumulator, **options).held
         assert same_floats(ours, exact_sum(terms, accumulator, **options))
 
 
@@ -123,9 +123,8 @@ def test_sums_add_as_single_numbers_do(arithmetic, seed):
 @given(arithmetics(), st.booleans(), seeds)
 @np.errstate(over="ignore", invalid="ignore")
 def test_layers_add_as_single_numbers_do(arithmetic, fused, seed):
-    storage, accumulator, *_ = arithmetic.values()
+    storage, accumulator, options = arithmetic
     assume(accumulator.has_zero)
-    options = {name: arithmetic[name] for name in list(arithmetic)[2:]}
     random = np.random.default_rng(seed)
     sizes = [1, math.sqrt(accumulator.smallest_normal), math.sqrt(accumulator.largest)]
     for size in (*sizes, float(storage.smallest_normal), float(storage.largest)):
@@ -137,7 +136,8 @@ def test_layers_add_as_single_numbers_do(arithmetic, fused, seed):
             if not fused:
                 products = [rounded(product, accumulator, **options) for product in products]
             expected.append(exact_sum(products, accumulator, **options))
-        ours = fv.simulate_linear(x, w, **arithmetic, output=accumulator, fused=fused)
+        stages = {"storage": storage, "accumulator": accumulator, "output": "accumulator"}
+        ours = fv.simulate_linear(x, w, **stages, **options, fused=fused)
         assert same_floats(ours, expected)
 
 

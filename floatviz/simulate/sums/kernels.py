@@ -27,7 +27,7 @@ class Rule(NamedTuple):
     """How the accumulator rounds."""
 
     packed: PackedGrid
-    mode: ModeCode
+    mode: int
     seed: int
     adder_suits: bool
 
@@ -139,7 +139,7 @@ def add_compensated(terms: Floats, stack: Floats, done: int, log: Log, rule: Rul
 
 
 @kernel
-def wide_products(a: Floats, b: Floats, packed: PackedGrid, mode: ModeCode, seed: int) -> Floats:
+def wide_products(a: Floats, b: Floats, packed: PackedGrid, mode: int, seed: int) -> Floats:
     grid, products = unpacked(packed), np.empty(a.size)
     for i in range(a.size):
         products[i] = multiply(a[i], b[i], grid, mode, random_draw(seed, i))

@@ -1,11 +1,7 @@
 """The controls."""
 
-from collections.abc import Callable
-from typing import Any
-
 import streamlit as st
 
-from floatviz.exact.formats import Format
 from floatviz.exact.words import listed
 from floatviz.simulate.sums.method import DEFAULT_BLOCK, ORDERS, checked_method
 from floatviz.ui import address, controls, reading
@@ -42,7 +38,7 @@ def draw() -> Asked:
         kind = controls.choice("terms", "Terms", "constant", KINDS, clears=(*_MOVED, *_TAKEN_BY))
         if st.session_state.pop(_LISTS_DRAWN, False) and (came_by_new_link or kind != "list"):
             _forget_long_lists()
-        values = ""
+        values = times = ""
         if kind == "constant":
             values = controls.text("x", "Term", "3", help=reading.HELP, width=110)
         if kind == "list":
@@ -52,14 +48,15 @@ def draw() -> Asked:
         storage = controls.format("storage", "Storage", width=110)
         accumulator = controls.format("accumulator", "Accumulator", storage.name, width=110)
         order = controls.choice("order", "Order", ORDERS[0], ORDERS, width=130)
-        options = _options(kind, accumulator)
-        # While the menu is closed, an option that has been set stands outside it, in plain sight.
-        menu_is_open = st.session_state.get("sum-more-Options", False)
-        in_sight = [name for name in options if name in here.values and not menu_is_open]
         with controls.more():
-            chosen = {name: option() for name, option in options.items() if name not in in_sight}
-        chosen |= {name: options[name]() for name in in_sight}
-    times, start = chosen.pop("times", ""), chosen.pop("start")
+            output = controls.format("output", "Output", accumulator.name)
+            mode = controls.mode()
+            start = controls.text("start", "Start at", "0")
+            if kind == "constant":
+                times = controls.text("times", "Times", "", help=_SECOND_LIST)
+            fused = kind in TYPED and controls.toggle("fused", "Fused multiply-add", help=_FUSED)
+            block = controls.integer("block", "Terms in a block", DEFAULT_BLOCK, 1, MAX_TERMS)
+            seed = controls.seed(help="For random terms and stochastic rounding.")
     if kind == "list":
         st.session_state[_LISTS_DRAWN] = True
         with controls.row():
@@ -71,27 +68,9 @@ def draw() -> Asked:
     for name, kinds in _TAKEN_BY.items():
         if name in here.values and kind not in kinds:
             here.problems[name] = f"“{name}” is not used: it goes with terms={listed(kinds, 'or')}."
-    if not times.strip():
-        chosen["fused"] = False
-    method = checked_method(storage, accumulator=accumulator, order=order, **chosen)
+    options = {"accumulator": accumulator, "output": output, "mode": mode, "seed": seed}
+    method = checked_method(storage, **options, fused=fused, order=order, block=block)
     return Asked(kind, values, times, repeat, start, method)
-
-
-def _options(kind: str, accumulator: Format) -> dict[str, Callable[[], Any]]:
-    """The controls that most sums can do without, by their parameters."""
-    options: dict[str, Callable[[], Any]] = {
-        "output": lambda: controls.format("output", "Output", accumulator.name),
-        "mode": controls.mode,
-        "start": lambda: controls.text("start", "Start at", "0", width=130),
-    }
-    if kind == "constant":
-        options["times"] = lambda: controls.text("times", "Times", "", help=_SECOND_LIST, width=130)
-    if kind in TYPED:
-        options["fused"] = lambda: controls.toggle("fused", "Fused multiply-add", help=_FUSED)
-    return options | {
-        "block": lambda: controls.integer("block", "Terms in a block", DEFAULT_BLOCK, 1, MAX_TERMS),
-        "seed": lambda: controls.seed(help="For random terms and stochastic rounding."),
-    }
 
 
 def _forget_long_lists() -> None:
