@@ -3,7 +3,18 @@
 import math
 
 from floatviz.exact.modes import Mode
-from floatviz.exact.values import Value, as_value, from_float, is_finite, is_negative, negated
+from floatviz.exact.values import (
+    INFINITY,
+    MINUS_INFINITY,
+    MINUS_ZERO,
+    NAN,
+    Value,
+    as_value,
+    from_float,
+    is_finite,
+    is_negative,
+    negated,
+)
 
 
 def add(a: Value, b: Value, mode: Mode = Mode.NEAREST_EVEN) -> Value:
@@ -16,7 +27,7 @@ def add(a: Value, b: Value, mode: Mode = Mode.NEAREST_EVEN) -> Value:
     else:
         return _special(_sign(a) + _sign(b))
     if mode is Mode.DOWN and not total and (is_negative(a) or is_negative(b)):
-        return -0.0
+        return MINUS_ZERO
     return total
 
 
@@ -34,7 +45,7 @@ def multiply(a: Value, b: Value) -> Value:
 def divide(a: Value, b: Value) -> Value:
     a, b = as_value(a), as_value(b)
     if not b:
-        return multiply(a, -math.inf if is_negative(b) else math.inf)
+        return multiply(a, MINUS_INFINITY if is_negative(b) else INFINITY)
     if isinstance(b, float):
         return multiply(a, _special(1 / b))
     if isinstance(a, float) or not a:  # only the sign of b matters
@@ -51,4 +62,4 @@ def _sign(value: Value) -> float:
 
 def _special(number: float) -> Value:
     """Processors disagree on the sign of a new NaN; here it is always positive."""
-    return math.nan if math.isnan(number) else from_float(number)
+    return NAN if math.isnan(number) else from_float(number)

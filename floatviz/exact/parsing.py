@@ -87,7 +87,7 @@ def read_number(text: str) -> Value:
     negative = cleaned.startswith("-")
     unsigned = cleaned[1:].lstrip() if cleaned[0] in "+-" else cleaned
     if unsigned in ("inf", "infinity", "nan"):
-        return -float(unsigned) if negative else float(unsigned)
+        return from_float(-float(unsigned) if negative else float(unsigned))
     size, rest = _read_product(unsigned, text)
     value = negated(size) if negative else size
     # `1 + 2^-24` is how people write a tie. Without the power, `2024-01` is no number.

@@ -19,7 +19,7 @@ _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 _PLAIN_EXPONENTS = range(-5, 21)  # outside these, a number is written with `e`
 
 
-def exact(value: Value) -> str:
+def exact(value: Value | float) -> str:
     """Every digit, or a ratio such as `1/3` if the digits never end."""
     value = as_value(value)
     if isinstance(value, float | OffScale):
@@ -31,7 +31,7 @@ def exact(value: Value) -> str:
     return f"{Decimal(value.numerator)}/{Decimal(value.denominator)}"
 
 
-def brief(value: Value, digits: int = 12) -> str:
+def brief(value: Value | float, digits: int = 12) -> str:
     """The first digits, with `…` if there are more: `0.333333333333…`, `5.96…e-8`."""
     value = as_value(value)
     if isinstance(value, float | OffScale):
@@ -44,7 +44,7 @@ def brief(value: Value, digits: int = 12) -> str:
     return f"{first:e}".replace("e", "…e").replace("e+", "e")
 
 
-def about(value: Value, digits: int = 3) -> str:
+def about(value: Value | float, digits: int = 3) -> str:
     """Rounded to a few digits, for errors and ratios, where the reader expects no more."""
     value = as_value(value)
     if isinstance(value, float | OffScale):
@@ -52,7 +52,7 @@ def about(value: Value, digits: int = 3) -> str:
     return _written(_to_digits(value, digits), range(-4, max(digits, 6)))
 
 
-def percent(share: Value) -> str:
+def percent(share: Value | float) -> str:
     """Three digits, and more if three would turn nearly all into all."""
     for digits in range(3, 18):
         text = about(100 * share, digits)

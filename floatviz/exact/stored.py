@@ -14,7 +14,17 @@ from floatviz.exact.modes import ModeCode, rounds_away
 from floatviz.exact.parsing import read_code, read_number, real_value
 from floatviz.exact.printing import exact, shortest_between
 from floatviz.exact.results import EqualByBits, Result
-from floatviz.exact.values import NAN_PAYLOAD_BITS, Value, make_nan, times_power_of_two
+from floatviz.exact.values import (
+    INFINITY,
+    MINUS_INFINITY,
+    MINUS_ZERO,
+    NAN,
+    NAN_PAYLOAD_BITS,
+    Value,
+    make_nan,
+    negated,
+    times_power_of_two,
+)
 
 Kind = Literal["zero", "subnormal", "normal", "infinity", "nan"]
 
@@ -92,11 +102,11 @@ class Stored(EqualByBits, Result):
             if format.has_nan_payloads:
                 fraction = self.fraction_field << (NAN_PAYLOAD_BITS - format.fraction_bits)
                 return make_nan(self.negative, fraction)
-            return -math.nan if self.negative and format.has_negative_zero else math.nan
+            return negated(NAN) if self.negative and format.has_negative_zero else NAN
         if kind == "infinity":
-            return -math.inf if self.negative else math.inf
+            return MINUS_INFINITY if self.negative else INFINITY
         if kind == "zero":
-            return -0.0 if self.negative else Fraction(0)
+            return MINUS_ZERO if self.negative else Fraction(0)
         gaps = self.fraction_field
         if kind == "normal":
             gaps += 1 << format.fraction_bits

@@ -3,9 +3,15 @@
 import math
 import struct
 from fractions import Fraction
+from typing import NewType
 
-# A float here is only ever -0.0, an infinity or a NaN (with its sign and payload).
-Value = Fraction | float
+# -0.0, an infinity, or a NaN with its sign and payload. The type checker lets no other float
+# pass for one, and `from_float` is the way from any float to a Value.
+Special = NewType("Special", float)
+Value = Fraction | Special
+
+INFINITY, MINUS_INFINITY = Special(math.inf), Special(-math.inf)
+NAN, MINUS_ZERO = Special(math.nan), Special(-0.0)
 
 NAN_PAYLOAD_BITS = 52
 
@@ -33,7 +39,7 @@ def floor_log2(numerator: int, denominator: int) -> int:
 
 def from_float(number: float) -> Value:
     keeps_float = not math.isfinite(number) or (number == 0 and is_negative(number))
-    return number if keeps_float else Fraction(number)
+    return Special(number) if keeps_float else Fraction(number)
 
 
 def as_value(number: Value | float) -> Value:
@@ -41,7 +47,7 @@ def as_value(number: Value | float) -> Value:
     return from_float(number) if isinstance(number, float) else number
 
 
-def is_negative(value: Value) -> bool:
+def is_negative(value: Value | float) -> bool:
     """Whether the sign bit would be set: true of -0.0 too."""
     return math.copysign(1, value) < 0 if isinstance(value, float) else value < 0
 
@@ -50,13 +56,15 @@ def is_finite(value: Value) -> bool:
     return not isinstance(value, float) or math.isfinite(value)
 
 
-def is_nan(value: Value) -> bool:
+def is_nan(value: Value | float) -> bool:
     return isinstance(value, float) and math.isnan(value)
 
 
 def negated(value: Value) -> Value:
     if value == 0:
-        return Fraction(0) if is_negative(value) else -0.0
+        return Fraction(0) if is_negative(value) else MINUS_ZERO
+    if isinstance(value, float):
+        return Special(-value)
     return OffScale(-value) if isinstance(value, OffScale) else -value
 
 
@@ -74,11 +82,11 @@ def relative_size(error: Fraction | None, true: Value) -> Fraction | None:
     return abs(error / Fraction(true)) if true else None
 
 
-def make_nan(negative: bool, fraction: int) -> float:
+def make_nan(negative: bool, fraction: int) -> Special:
     """The float64 NaN with this fraction field."""
     sign = 1 << 63 if negative else 0
     code = sign | 0x7FF << NAN_PAYLOAD_BITS | fraction
-    return float(struct.unpack("<d", struct.pack("<Q", code))[0])
+    return Special(struct.unpack("<d", struct.pack("<Q", code))[0])
 
 
 def nan_fraction(nan: float) -> int:

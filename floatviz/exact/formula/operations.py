@@ -9,7 +9,16 @@ from mpmath import libmp as mp
 
 from floatviz.exact.arithmetic import add, divide, multiply, subtract
 from floatviz.exact.formula import bounds
-from floatviz.exact.values import Value, is_finite, is_nan, is_negative, negated
+from floatviz.exact.values import (
+    INFINITY,
+    MINUS_INFINITY,
+    NAN,
+    Value,
+    is_finite,
+    is_nan,
+    is_negative,
+    negated,
+)
 
 MAX_EXACT_BITS = 4_096  # a longer result, such as 9^(9^9), is bounded rather than written out
 
@@ -31,14 +40,14 @@ def bit_size(value: Fraction) -> int:
 
 def _function(
     at_zero: Value | None = None,
-    at_infinity: Value = math.nan,
-    at_minus_infinity: Value = math.nan,
+    at_infinity: Value = NAN,
+    at_minus_infinity: Value = NAN,
 ) -> Callable[[Value], Value | None]:
     """A function that is irrational at any rational but 0. By default it keeps a zero as it is."""
 
     def exact(x: Value) -> Value | None:
         if is_nan(x):
-            return math.nan
+            return NAN
         if x == 0:
             return x if at_zero is None else at_zero
         if is_finite(x):
@@ -50,9 +59,9 @@ def _function(
 
 def _log(x: Value) -> Value | None:
     if not x >= 0:
-        return math.nan
+        return NAN
     if x == 0:
-        return -math.inf
+        return MINUS_INFINITY
     if x == 1:
         return _ZERO
     return None if is_finite(x) else x
@@ -60,7 +69,7 @@ def _log(x: Value) -> Value | None:
 
 def _sqrt(x: Value) -> Value | None:
     if not x >= 0:
-        return math.nan
+        return NAN
     if isinstance(x, float):
         return x
     top, bottom = math.isqrt(x.numerator), math.isqrt(x.denominator)
@@ -73,19 +82,19 @@ def _power(x: Value, y: Value) -> Value | None:
     if y == 0 or x == 1:
         return _ONE
     if is_nan(x) or is_nan(y):
-        return math.nan
+        return NAN
     if isinstance(y, float):  # an infinity
         if x == -1:
             return _ONE
         grows = y < 0 if -1 < x < 1 else y > 0
-        return math.inf if grows else _ZERO
+        return INFINITY if grows else _ZERO
     odd = y.denominator == 1 and y.numerator % 2 == 1
     if isinstance(x, float) or x == 0:
         grows = y < 0 if x == 0 else y > 0
-        size = math.inf if grows else _ZERO
+        size = INFINITY if grows else _ZERO
         return negated(size) if odd and is_negative(x) else size
     if y.denominator > 1 and x < 0:
-        return math.nan
+        return NAN
     if x == -1:
         return x if odd else _ONE
     if y.denominator % 2 == 0:  # 16^0.75 is 4^1.5, and then 2^3
@@ -121,8 +130,8 @@ OPERATIONS = {
     "min": Operation(2, _choice(min), bounds.least),
     "max": Operation(2, _choice(max), bounds.greatest),
     "sqrt": Operation(1, _sqrt, bounds.sqrt),
-    "exp": Operation(1, _function(_ONE, math.inf, _ZERO), bounds.exp),
-    "expm1": Operation(1, _function(None, math.inf, -_ONE), bounds.expm1),
+    "exp": Operation(1, _function(_ONE, INFINITY, _ZERO), bounds.exp),
+    "expm1": Operation(1, _function(None, INFINITY, -_ONE), bounds.expm1),
     "log": Operation(1, _log, bounds.log),
     "log1p": Operation(1, lambda x: _log(add(x, _ONE)) if x else x, bounds.log1p),
     "sin": Operation(1, _function(), bounds.sin),

@@ -28,7 +28,12 @@ from floatviz.exact.formula.wording import share
 from floatviz.exact.modes import Mode
 from floatviz.exact.parsing import read_number
 from floatviz.exact.results import Result
-from floatviz.exact.values import OffScale, Value, is_finite
+from floatviz.exact.values import (
+    NAN,
+    OffScale,
+    Value,
+    is_finite,
+)
 from floatviz.exact.words import counted, listed
 
 _WHOLLY_WRONG = 0.5  # a result that is further off than this has not one good bit
@@ -150,7 +155,7 @@ def sweep(
             machine.run(todo)
             result, todo = machine.value, again
         except NoNaN:
-            result = math.nan
+            result = NAN
         true = reference.at(x)
         results.append(as_float(result))
         errors.append(_error(result, true))

@@ -1,10 +1,11 @@
 """A sum, worked out. All that takes a second pass over the terms waits until it is asked for."""
 
 from dataclasses import dataclass
+from fractions import Fraction
 from functools import cached_property
 from typing import NamedTuple
 
-from floatviz.exact.arithmetic import add
+from floatviz.exact.arithmetic import add, multiply
 from floatviz.exact.errors import InputError
 from floatviz.exact.formats import FP64
 from floatviz.exact.modes import Mode, random_draw
@@ -76,7 +77,7 @@ class Summation:
         if isinstance(terms, Listed) and terms.factors is not None:
             values, factors = (terms.stored_once(method, s) for s in (Stage.VALUES, Stage.FACTORS))
             once = float_sums(values, [terms.values.size], factors)[0]
-            sums[Stage.VALUES] = add(start, terms.repeat * once)
+            sums[Stage.VALUES] = add(start, multiply(Fraction(terms.repeat), once))
             sums[Stage.PRODUCTS] = self.true_as_stored
         sums |= {Stage.ADDITIONS: from_float(self.held), Stage.OUTPUT: self.result.value}
         return tuple(sums.items())

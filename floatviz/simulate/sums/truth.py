@@ -11,7 +11,7 @@ import numpy as np
 from floatviz.exact.arithmetic import add, multiply
 from floatviz.exact.errors import InputError
 from floatviz.exact.stored import exact_value
-from floatviz.exact.values import OffScale, Value, times_power_of_two
+from floatviz.exact.values import OffScale, Value, from_float, times_power_of_two
 from floatviz.simulate.arrays import Floats, Integers
 from floatviz.simulate.jit import bits_of, helper, kernel
 from floatviz.simulate.sums.terms import Listed, Terms, chunks, cut_at
@@ -24,10 +24,10 @@ _LOW = (1 << _HALF) - 1
 _COLUMNS = 2 * 2048 + 3 * _HALF
 
 
-def exact_sum(values: Iterable[Value | float]) -> Value:
+def exact_sum(values: Iterable[float]) -> Value:
     """Infinities and NaNs add as floats do, and outweigh everything finite."""
     zero: Value = Fraction(0)
-    return reduce(add, values, zero)
+    return reduce(add, map(from_float, values), zero)
 
 
 def true_sums(terms: Terms, marks: Sequence[int]) -> list[Value]:
@@ -43,7 +43,9 @@ def true_sums(terms: Terms, marks: Sequence[int]) -> list[Value]:
         sums = float_sums(chunks(terms.values), rests, factors)
     partial, whole = dict(zip(rests, sums, strict=True)), sums[-1]
     return [
-        add(partial[mark % period], mark // period * whole) if mark >= period else partial[mark]
+        add(partial[mark % period], multiply(Fraction(mark // period), whole))
+        if mark >= period
+        else partial[mark]
         for mark in marks
     ]
 
@@ -58,7 +60,7 @@ def float_sums(
     for (piece, at_mark), other in zip(cut_at(pieces, marks), others, strict=False):
         special += _add_to_columns(_wide(piece), other, columns)
         if at_mark:
-            sums.append(special or _carried(columns))
+            sums.append(from_float(special) if special else _carried(columns))
     return sums
 
 
@@ -124,7 +126,7 @@ def _fraction_sums(terms: Listed, marks: Sequence[int]) -> list[Value]:
                 numerator, denominator = numerator * (common // denominator), common
             numerator += term.numerator * (denominator // term.denominator)
         if done in wanted:
-            sums.append(special or Fraction(numerator, denominator))
+            sums.append(from_float(special) if special else Fraction(numerator, denominator))
     return sums
 
 

@@ -1,6 +1,5 @@
 """One formula, or two, in several formats side by side."""
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -13,6 +12,7 @@ from floatviz.exact.formula.pacing import paced
 from floatviz.exact.formula.truth import Truth
 from floatviz.exact.formula.wording import share, shown
 from floatviz.exact.results import Result, Table
+from floatviz.exact.values import NAN
 from floatviz.exact.words import listed
 from floatviz.studies.formula.asked import Asked
 
@@ -56,7 +56,7 @@ class Comparison(Result):
             results = [f"{format} gives {column.gives(format)}" for format in self.formats[:3]]
             return f"{opening}; {listed(results)}."
         distances = {
-            format: distance(done.result.value if done else math.nan, column.true.value)
+            format: distance(done.result.value if done else NAN, column.true.value)
             for format, done in column.results.items()
         }
 

@@ -14,7 +14,7 @@ from floatviz.exact.printing import about, brief, percent
 from floatviz.exact.results import Result, Table
 from floatviz.exact.rounding import round_number
 from floatviz.exact.stored import Stored
-from floatviz.exact.values import Value, difference, is_finite, relative_size
+from floatviz.exact.values import NAN, Value, difference, is_finite, relative_size
 from floatviz.exact.words import listed
 from floatviz.simulate.sums.orders import add_up
 from floatviz.simulate.sums.summation import Summation
@@ -49,7 +49,7 @@ class Attempt(NamedTuple):
 
     @property
     def shown(self) -> str:
-        value = math.nan if self.result is None else self.result.value
+        value = NAN if self.result is None else self.result.value
         return brief(value, digits_to_tell(value, self.true))
 
 

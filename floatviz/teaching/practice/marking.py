@@ -9,7 +9,17 @@ from floatviz.exact.modes import Mode
 from floatviz.exact.printing import brief, power
 from floatviz.exact.rounding import round_number
 from floatviz.exact.stored import Stored
-from floatviz.exact.values import Value, is_finite, is_nan, is_negative, negated, power_of_two
+from floatviz.exact.values import (
+    INFINITY,
+    MINUS_INFINITY,
+    NAN,
+    Value,
+    is_finite,
+    is_nan,
+    is_negative,
+    negated,
+    power_of_two,
+)
 from floatviz.teaching.practice import answers
 from floatviz.teaching.practice.exercises import Exercise, written
 
@@ -67,7 +77,7 @@ def _decoding(exercise: Exercise) -> Mistakes:
     if not stored.is_finite:
         yield read(1 + fraction, field - bias), "This code is set aside: it is no ordinary number."
         if format.has_infinity:
-            for other in (float("nan"), float("inf"), float("-inf")):
+            for other in (NAN, INFINITY, MINUS_INFINITY):
                 if is_nan(other) != is_nan(stored.value):
                     yield (
                         other,
@@ -98,7 +108,10 @@ def _decoding(exercise: Exercise) -> Mistakes:
 
 def _gaps(exercise: Exercise) -> Mistakes:
     stored, gap = exercise.given, Fraction(exercise.value)
-    yield exercise.x + gap, "That is the next value itself. The gap is the distance to it."
+    yield (
+        Fraction(exercise.x) + gap,
+        "That is the next value itself. The gap is the distance to it.",
+    )
     if stored.kind == "subnormal":
         yield gap / 2, "Subnormals are as far apart as the smallest normal values, and no closer."
     elif not stored.fraction_field and stored.exponent > stored.format.min_exponent:

@@ -5,7 +5,6 @@ the format allows, a gap near 1, so that even fp64 can be worked by hand.
 """
 
 import hashlib
-import math
 from collections.abc import Callable, Sequence
 from fractions import Fraction
 from typing import TypeVar
@@ -13,7 +12,7 @@ from typing import TypeVar
 from floatviz.exact.formats import Format
 from floatviz.exact.modes import Mode
 from floatviz.exact.rounding import round_number
-from floatviz.exact.values import Value, power_of_two
+from floatviz.exact.values import INFINITY, MINUS_INFINITY, MINUS_ZERO, NAN, Value, power_of_two
 from floatviz.teaching.practice.exercises import Exercise
 
 T = TypeVar("T")
@@ -90,11 +89,11 @@ def _crowded(dice: _Dice, format: Format) -> tuple[Fraction, Fraction]:
 
 
 def _stored(dice: _Dice, format: Format) -> Value:
-    specials = [math.inf, -math.inf] if format.has_infinity else []
+    specials = [INFINITY, MINUS_INFINITY] if format.has_infinity else []
     if format.has_nan:
-        specials.append(math.nan)
+        specials.append(NAN)
     if format.has_negative_zero:
-        specials.append(-0.0)
+        specials.append(MINUS_ZERO)
     if dice.one_in(12):
         return dice.pick(specials)
     return _either_sign(dice, format) * _simple(dice, format)
