@@ -11,6 +11,7 @@ from floatviz.exact.stored import Stored, decode
 
 if TYPE_CHECKING:
     from floatviz.exact.formula import evaluate, repeat, sweep
+    from floatviz.inputs.reading import Reading
     from floatviz.probe.report import probe
     from floatviz.simulate.linear import simulate_linear
     from floatviz.simulate.rounding import round_array
@@ -18,8 +19,9 @@ if TYPE_CHECKING:
     from floatviz.studies.tensor.audit import audit
     from floatviz.studies.tensor.quantized import quantize
 
-# These load numba or mpmath, which the first page must not wait for.
+# These load numpy, numba or mpmath, which the first page must not wait for.
 _LOADED_ON_USE = {
+    "Reading": "floatviz.inputs.reading",
     "accumulate": "floatviz.studies.sums.total",
     "audit": "floatviz.studies.tensor.audit",
     "evaluate": "floatviz.exact.formula",
@@ -35,6 +37,7 @@ __all__ = [
     "Format",
     "InputError",
     "Mode",
+    "Reading",
     "Rounded",
     "Specials",
     "Stored",

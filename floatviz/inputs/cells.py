@@ -1,16 +1,14 @@
-"""A table's text, split into cells by pandas, and what each cell holds."""
+"""What each cell of a table holds. Arrow does the work, on many cells at a time."""
 
-import io
-import math
 import re
-from collections.abc import Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
 from enum import IntEnum, auto
 from functools import cached_property
-from typing import Any
 
 import numpy as np
-import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from floatviz.exact.errors import InputError, quoted
@@ -18,14 +16,11 @@ from floatviz.exact.formats import FP64
 from floatviz.exact.parsing import list_reader
 from floatviz.exact.rounding import round_number
 from floatviz.inputs.patterns import PATTERN
-from floatviz.inputs.reading import SEPARATORS, Mask, Question
+from floatviz.inputs.reading import Mask, Question
+from floatviz.inputs.splitting import Texts
 from floatviz.simulate.arrays import Floats
 
-MAX_TABLE_CELLS = 5_000_000
-MAX_COLUMNS = 65_536  # pandas takes as long over a column as over a hundred cells
 MAX_UNUSUAL_CELLS = 100_000  # such as 1/3 or 5%, which take a hundred times as long to read
-
-Grid = NDArray[Any]
 
 
 class Kind(IntEnum):
@@ -38,45 +33,43 @@ class Kind(IntEnum):
     WORD = auto()
 
 
-# Narrower than what can be typed: in a table, “e” is a heading and 1.2.2024 is a date.
-_NOT_A_DATE = r"(?!\d\d?\.\d\d?\.\d)"
-_NUMERAL = re.compile(
-    rf"""{_NOT_A_DATE} [-+−–－]?
-         (?: [.,]?\d[\d.．,'’_\s]*+ (?:[ed^][-+−]?\d+ | /\d+ | %)? | 0x[\da-f.]+(?:p[-+]?\d+)?
-           | inf(?:inity)? | ∞ | nan )""",
-    re.VERBOSE | re.IGNORECASE,
+# These patterns are in RE2's syntax, where \d and \w are ASCII only.
+_PLAIN = r"[-+]?(([1-9]\d{0,2}('\d{3})+(\.\d*)?)|(\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf(inity)?|nan)"
+_COULD_BE_THOUSANDS = r"[-+−]?[1-9]\d{0,2}[.,]\d{3}"
+_DATE = r"\d\d?\.\d\d?\.\d.*"
+# Narrower than what can be typed: in a table, “e” is a heading.
+_NUMERAL = (
+    r"[-+−–－]?([.,]?\p{Nd}[\p{Nd}.．,'’_\s\pZ]*([ed^][-+−]?\d+|/\d+|%)?"
+    r"|0x[\da-f.]+(p[-+]?\d+)?|inf(inity)?|∞|nan)"
 )
-_OTHER = re.compile(  # each group is named after a Kind
-    rf"""(?P<EMPTY> [-–—]? )
-       | (?P<MISSING> \#?n/?a | <na> | null | none | [.?] )
-       | (?P<ALMOST_NUMBER>
-             {_NOT_A_DATE} (?:[\w.]+\()? \W*+ \d[\d.,\s\ufffd]*+ (?:e[-+]?\d+)? \D{{0,8}}
-           | [a-z.]+\ -?\d+[.,]\d+ | \#[a-z/0]+[!?] )
-       | (?P<TOTAL> (?:grand\ |sub-?)? (?:totals?|sum|mean|average) :? )""",
-    re.VERBOSE | re.IGNORECASE,
+_KINDS = (  # the first that matches, or else a WORD
+    (Kind.WORD, _DATE),
+    (Kind.NUMBER, _NUMERAL),
+    (Kind.EMPTY, r"[-–—]?"),
+    (Kind.MISSING, r"#?n/?a|<na>|null|none|[.?]"),
+    (Kind.ALMOST_NUMBER, r"([\w.]+\()?[^\pL\d_]*\d[\d.,\s\pZ\x{fffd}]*(e[-+]?\d+)?\D{0,8}"),
+    (Kind.ALMOST_NUMBER, r"[a-z.]+ -?\d+[.,]\d+|#[a-z/0]+[!?]"),
+    (Kind.TOTAL, r"(grand |sub-?)?(totals?|sum|mean|average):?"),
 )
-_ONE_NUMBER = re.compile(
-    r"[-+−]?(?:\d+|[1-9]\d{0,2}(?:[., ]\d{3})+)(?:[.,]\d+)?(?:[eE][-+]?\d+)?%?"
-)
-_COULD_BE_THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}")
-_GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}(?:'\d{3})+(?:\.\d*)?")
-_QUOTED = re.compile(r'"[^"]*"')
 
 
 @dataclass(frozen=True)
 class Cells:
     """Three grids of one shape. A value is NaN unless its cell is a NUMBER."""
 
-    texts: Grid
+    texts: Texts
     values: Floats
-    kinds: Grid
+    kinds: NDArray[np.uint8]
     split: str
     decimal: str
 
     @classmethod
-    def of(cls, texts: Grid, split: str, decimal: str) -> "Cells":
-        decimal = decimal or _decimal_mark(texts.flat, split)
-        return cls(texts, *_read(texts, decimal), split, decimal)
+    def of(
+        cls, texts: Texts, split: str, decimal: str, progress: Callable[[float], object]
+    ) -> "Cells":
+        decimal = decimal or _decimal_mark(texts.column, split)
+        values, kinds = _read(texts.column, decimal, progress)
+        return cls(texts, values[texts.places], kinds[texts.places], split, decimal)
 
     @cached_property
     def filled(self) -> Mask:
@@ -100,80 +93,24 @@ class Cells:
         return self.filled & ~self.numbers & (self.kinds != Kind.MISSING)
 
 
-def lines_of(text: str) -> list[str]:
-    if max(text.count("\n"), text.count("\r")) > MAX_TABLE_CELLS:
-        raise _too_many_cells()
-    return text.replace("\r\n", "\n").replace("\r", "\n").rstrip("\n\x1a").split("\n")
+def _match(cells: pa.Array, pattern: str) -> Mask:
+    return np.asarray(pc.match_substring_regex(cells, f"(?is)^({pattern})$"))
 
 
-def find_separator(lines: list[str]) -> str:
-    """The first separator that half of the lines with digits have, unless it may be in a number."""
-    head = [_QUOTED.sub('"0"', line[:2000]).strip() for line in lines[:200]]
-    head = [line for line in head if line and not line.startswith("# ")]
-    data = [line for line in head if re.search(r"(?<![\w.])\.?\d", line)] or head
-    for name, separator in SEPARATORS.items():
-        split = [line for line in data if separator in line]
-        if not split or 2 * len(split) < len(data):
-            continue
-        numbers = [line for line in split if _ONE_NUMBER.fullmatch(line)]
-        if len(numbers) == len(split) and separator not in "".join(head[: head.index(split[0])]):
-            raise Question(
-                f"Is {quoted(split[0])} one number, or do {name} separate the columns?",
-                {"One number": {"split": "nothing"}, "Columns": {"split": name}},
-            )
-        return name
-    return "nothing"
-
-
-def width_of(line: str, split: str) -> int:
-    """How many cells a line has, or more if separators are quoted."""
-    if split == "spaces":
-        return len(line.split())
-    return line.count(SEPARATORS[split]) + 1 if split in SEPARATORS else 1
-
-
-def split_cells(lines: list[str], split: str) -> Grid:
-    """The text of every cell. Short rows are filled up with empty cells."""
-    width = max(1, *(width_of(line, split) for line in lines))
-    if len(lines) * width > MAX_TABLE_CELLS:
-        raise _too_many_cells()
-    if len(lines) == 1 and width > 1 and '"' not in lines[0]:
-        # pandas reads one long column far faster than one long row.
-        cells = lines[0].split(None if split == "spaces" else SEPARATORS[split])
-        return split_cells(cells, "nothing").T
-    if width > MAX_COLUMNS:
-        raise InputError(f"A table can have up to {MAX_COLUMNS:,} columns. Save more as .npy.")
-    try:
-        return pd.read_csv(
-            io.BytesIO("\n".join([*lines, ""]).encode()),
-            sep=r"\s+" if split == "spaces" else SEPARATORS.get(split, "\x1f"),
-            names=range(width),
-            index_col=False,
-            dtype=object,
-            na_filter=False,
-            skip_blank_lines=False,
-            skipinitialspace=True,
-        ).to_numpy()
-    except (pd.errors.ParserError, pd.errors.ParserWarning) as error:
-        raise Question(f"This cannot be read as a table. Is a quote left open? {error}") from None
-
-
-def _too_many_cells() -> InputError:
-    return InputError(f"A table can have up to {MAX_TABLE_CELLS:,} cells. Save more as .npy.")
-
-
-def _decimal_mark(cells: Iterable[str], split: str) -> str:
+def _decimal_mark(column: pa.ChunkedArray, split: str) -> str:
     """The mark of the first number that leaves no doubt: `0,5` does, and `1,234` does not."""
     doubtful = ""
-    for cell in cells:
-        if not ("." in cell or "," in cell) or not _NUMERAL.fullmatch(cell := cell.strip()):
-            continue
-        if not _COULD_BE_THOUSANDS.fullmatch(cell):
-            *others, last = re.findall(r"[.,]", cell)
+    for cells in column.chunks:
+        cells = pc.utf8_trim_whitespace(cells.filter(pc.match_substring_regex(cells, "[.,]")))
+        cells = cells.filter(_match(cells, _NUMERAL) & ~_match(cells, _DATE))
+        if telling := cells.filter(~_match(cells, _COULD_BE_THOUSANDS)):
+            *others, last = re.findall(r"[.,]", telling[0].as_py())
             decimal_commas = last == "." if last in others else last == ","  # 1.234.567, or 0,5
             return "comma" if decimal_commas else "point"
-        if "," in cell or split == "semicolons":
-            doubtful = doubtful or cell
+        if split != "semicolons":
+            cells = cells.filter(pc.match_substring(cells, ","))
+        if cells and not doubtful:
+            doubtful = cells[0].as_py()
     if doubtful:
         with_point = doubtful.replace(",", "")
         with_comma = doubtful.replace(".", "").replace(",", ".")
@@ -184,48 +121,58 @@ def _decimal_mark(cells: Iterable[str], split: str) -> str:
     return "point"
 
 
-def _read(texts: Grid, decimal: str) -> tuple[Floats, Grid]:
-    cells = texts.T.flat  # in the order in which pandas stores them
-    plain = cells if decimal == "point" else (_respelled(cell, decimal) for cell in cells)
-    values = np.fromiter(map(_plain_value, plain), float).reshape(texts.T.shape).T
-    kinds = np.full(texts.shape, Kind.NUMBER, np.uint8)
-    unusual = np.isnan(values)
-    places, distinct = pd.factorize(texts[unusual])
-    distinct_values, distinct_kinds = _read_unusual([cell.strip() for cell in distinct], decimal)
+def _read(
+    column: pa.ChunkedArray, decimal: str, progress: Callable[[float], object]
+) -> tuple[Floats, NDArray[np.uint8]]:
+    parts, others = [], []
+    for cells in column.chunks:
+        parts.append(_plain_values(cells, decimal))
+        others.append(cells.filter(np.isnan(parts[-1])))
+        progress(len(parts) / column.num_chunks)
+    values, kinds = np.concatenate(parts), np.full(len(column), Kind.NUMBER, np.uint8)
+    unusual, distinct = np.isnan(values), pa.concat_arrays(others).dictionary_encode()
+    distinct_values, distinct_kinds = _read_unusual(distinct.dictionary, decimal)
+    places = np.asarray(distinct.indices)
     values[unusual], kinds[unusual] = distinct_values[places], distinct_kinds[places]
     return values, kinds
 
 
-def _plain_value(cell: str) -> float:
-    try:
-        return float(cell)  # which rounds once, from the exact decimal
-    except ValueError:
-        return math.nan
+def _plain_values(cells: pa.Array, decimal: str) -> Floats:
+    """Each plain decimal, rounded once from its exact value, and NaN for every other cell."""
+    cells = _respelled(cells, decimal)
+    plain = pc.if_else(_match(cells, _PLAIN), cells, None)
+    return np.asarray(_replaced(plain, "'", "").cast(pa.float64()))
 
 
-def _respelled(cell: str, decimal: str) -> str:
+def _respelled(cells: pa.Array, decimal: str) -> pa.Array:
     """With a decimal point, and with apostrophes between thousands, which cannot be mistaken."""
+    cells = pc.utf8_trim_whitespace(cells)
     if decimal == "comma":
-        return cell.replace(".", "'").replace(",", ".")
-    return cell.replace(",", "'")
+        return _replaced(_replaced(cells, ".", "'"), ",", ".")
+    return _replaced(cells, ",", "'")
 
 
-def _read_unusual(cells: list[str], decimal: str) -> tuple[Floats, Grid]:
-    values, kinds = np.full(len(cells), np.nan), np.full(len(cells), Kind.NUMBER)
-    read_exactly, numerals = list_reader(), 0
-    for place, cell in enumerate(cells):
-        if not _NUMERAL.fullmatch(cell):
-            other = _OTHER.fullmatch(cell)
-            kinds[place] = Kind[str(other.lastgroup)] if other else Kind.WORD
-        elif _GROUPED.fullmatch(cell := _respelled(cell, decimal)):
-            values[place] = float(cell.replace("'", ""))
-        elif (numerals := numerals + 1) > MAX_UNUSUAL_CELLS:
-            raise InputError(f"Over {MAX_UNUSUAL_CELLS:,} of these cells are not plain decimals.")
-        elif PATTERN.fullmatch(cell):
+def _replaced(cells: pa.Array, old: str, new: str) -> pa.Array:
+    *_, characters = cells.buffers()
+    # Looking through all the bytes at once is many times as fast as replacing in each cell.
+    return pc.replace_substring(cells, old, new) if old.encode() in bytes(characters) else cells
+
+
+def _read_unusual(cells: pa.Array, decimal: str) -> tuple[Floats, NDArray[np.int_]]:
+    cells = pc.utf8_trim_whitespace(cells)
+    matches = [_match(cells, pattern) for _, pattern in _KINDS]
+    kinds = np.select(matches, [kind for kind, _ in _KINDS], Kind.WORD)
+    numerals = np.flatnonzero(kinds == Kind.NUMBER)
+    if len(numerals) > MAX_UNUSUAL_CELLS:
+        raise InputError(f"Over {MAX_UNUSUAL_CELLS:,} of these cells are not plain decimals.")
+    values, read_exactly = np.full(len(cells), np.nan), list_reader()
+    texts = _respelled(cells.take(numerals), decimal).to_pylist()
+    for place, text in zip(numerals, texts, strict=True):
+        if PATTERN.fullmatch(text):
             kinds[place] = Kind.HEX
-        else:
-            try:
-                values[place] = float(round_number(read_exactly(cell), FP64))
-            except InputError:
-                kinds[place] = Kind.ALMOST_NUMBER
+            continue
+        try:
+            values[place] = float(round_number(read_exactly(text), FP64))
+        except InputError:
+            kinds[place] = Kind.ALMOST_NUMBER
     return values, kinds

@@ -1,6 +1,7 @@
 """Any file that a visitor may upload, by its first bytes and its name."""
 
 import re
+from collections.abc import Callable
 
 from floatviz.exact.errors import InputError
 from floatviz.inputs import tensors
@@ -12,11 +13,17 @@ from floatviz.inputs.safetensors_files import read_safetensors
 from floatviz.inputs.tensors import Tensor
 
 
-def read_file(name: str, data: bytes, *, reading: Reading = AUTOMATIC) -> dict[str, Tensor]:
+def read_file(
+    name: str,
+    data: bytes,
+    *,
+    reading: Reading = AUTOMATIC,
+    progress: Callable[[float], object] = lambda done: None,
+) -> dict[str, Tensor]:
     """The file's tensors by name. A file that holds a single array gives it its own name.
 
     Raises InputError if the file cannot be read. If it is a table that needs a choice, that is a
-    Question, whose answers go in `reading`.
+    Question, whose answers go in `reading`. `progress` is told the share of a table that is read.
     """
     suffix = "." + name.lower().rpartition(".")[2]
     if suffix == ".safetensors":
@@ -29,17 +36,16 @@ def read_file(name: str, data: bytes, *, reading: Reading = AUTOMATIC) -> dict[s
         return {name: read_npy(data)}
     if suffix in (".npy", ".npz"):
         raise tensors.damaged(suffix)
-    text = data.decode("utf-8-sig", errors="replace")
-    if "\0" in text:
+    if b"\0" in data:
         raise InputError(
             "This is not a UTF-8 text file, nor .npy, .npz or .safetensors. "
             "Save a spreadsheet as “CSV UTF-8”."
         )
-    if is_printout(text):
-        return {name: pasted_tensor(text)}
-    from floatviz.inputs.tables import read_table  # only a table waits for pandas to load
+    if is_printout(data[:5000].decode("utf-8-sig", errors="replace")):
+        return {name: pasted_tensor(data.decode("utf-8-sig", errors="replace"))}
+    from floatviz.inputs.tables import read_table  # only a table waits for Arrow to load
 
-    return {name: read_table(text, reading)}
+    return {name: read_table(data, reading, progress)}
 
 
 def in_reading_order(found: dict[str, Tensor]) -> dict[str, Tensor]:

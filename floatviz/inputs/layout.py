@@ -7,19 +7,18 @@ A row that only may be one of those is asked about.
 import re
 
 import numpy as np
+import pyarrow.compute as pc
 
 from floatviz.exact.errors import quoted
 from floatviz.inputs.cells import Cells, Kind
 from floatviz.inputs.reading import Mask, Question, without
 
-_COMMENT = re.compile(r"#(?:[ #]|$)")  # but not #1, nor a spreadsheet's #DIV/0!
+_COMMENT = r"^#([ #]|$)"  # but not #1, nor a spreadsheet's #DIV/0!
 _INDEX_HEADING = re.compile(r"|#|unnamed: 0|index|idx|id|row|n[or]\.?|step|epoch", re.IGNORECASE)
 
 
 def data_rows(cells: Cells) -> Mask:
-    usable = ~cells.blank_rows
-    for row in np.flatnonzero(cells.words[:, 0]):
-        usable[row] = not _COMMENT.match(cells.texts[row, 0])
+    usable = ~cells.blank_rows & ~_comments(cells)
     has_text = (cells.words & ~cells.numeric).any(axis=1)
     is_data = usable & (cells.numbers.any(axis=1) | ~has_text)
     # Text above the first such row is a heading, and text below the last is a footnote.
@@ -35,6 +34,11 @@ def data_rows(cells: Cells) -> Mask:
             cells, rows, last, "is the sum of the rows above. Is it a total", "A total"
         )
     return rows
+
+
+def _comments(cells: Cells) -> Mask:
+    is_comment = np.asarray(pc.match_substring_regex(cells.texts.column, _COMMENT))
+    return is_comment[cells.texts.places[:, 0]] & cells.words[:, 0]
 
 
 def _starts_with_headings(cells: Cells, rows: Mask) -> bool:
@@ -92,6 +96,6 @@ def heading_row(cells: Cells, rows: Mask) -> int | None:
     above = cells.filled[: rows.argmax()]
     reaches = above[:, last_column]
     if cells.split == "spaces":  # where the words of a comment or a long title are cells too
-        is_comment = cells.texts[: len(above), 0] == "#"
+        is_comment = np.array(cells.texts[: len(above), 0], object) == "#"
         reaches = reaches & ~is_comment & ~above[:, last_column + 1 :].any(axis=1)
     return int(np.flatnonzero(reaches)[-1]) if reaches.any() else None

@@ -71,7 +71,7 @@ def pasted_tensor(text: str) -> Tensor:
 
 def is_printout(text: str) -> bool:
     """Whether a file's first number is inside a bracket that opens its line, as in no table."""
-    return bool(_PRINTOUT.match(text[:5000]))
+    return bool(_PRINTOUT.match(text))
 
 
 def _read(text: str, most: int) -> tuple[NDArray[Any], Format | None]:

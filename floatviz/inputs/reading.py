@@ -22,7 +22,11 @@ CHOICES = {
 
 @dataclass(frozen=True, kw_only=True)
 class Reading:
-    """Choices about a table. One that is left empty is taken from the file, or asked about."""
+    """Choices about a table. One that is left empty is taken from the file, or asked about.
+
+    Each is given as text, such as `Reading(rows="2-", decimal="comma")`. Raises InputError for
+    any other type, or for a choice that does not exist.
+    """
 
     rows: str = ""  # counted from 1, as in "2-40, 42-"
     columns: str = ""
@@ -67,7 +71,7 @@ class Question(InputError):
         self.answers, self.excerpt = answers or {}, excerpt
         for wording, choices in self.answers.items():  # a traceback shows these
             options = ", ".join(f"{name}={choice!r}" for name, choice in choices.items())
-            self.add_note(f"{wording}: Reading({options})")
+            self.add_note(f"{wording}: reading=fv.Reading({options})")
 
 
 def read_spans(text: str, count: int, noun: str) -> Mask:

@@ -1,15 +1,18 @@
 """CSV and TSV: the numbers in the chosen cells, and an account of what was left out."""
 
+from collections.abc import Callable
 from functools import cache
+from itertools import islice
 
 import numpy as np
+import pyarrow as pa
 
 from floatviz.exact.errors import InputError, quoted
 from floatviz.exact.formats import FP64, get_format
 from floatviz.exact.rounding import round_number
 from floatviz.exact.words import counted, listed
 from floatviz.inputs import layout
-from floatviz.inputs.cells import Cells, Grid, Kind, find_separator, lines_of, split_cells, width_of
+from floatviz.inputs.cells import Cells, Kind
 from floatviz.inputs.patterns import INTEGERS, likely_formats, read_pattern
 from floatviz.inputs.reading import (
     Cell,
@@ -21,32 +24,36 @@ from floatviz.inputs.reading import (
     without,
     write_spans,
 )
+from floatviz.inputs.splitting import Texts, find_separator, lines_of, split_cells
 from floatviz.inputs.tensors import Tensor
 
 SHOWN_COLUMNS = 12
 
+_HEAD_LINES = 200  # which decide the separator
 
-def read_table(text: str, reading: Reading) -> Tensor:
+
+def read_table(data: bytes, reading: Reading, progress: Callable[[float], object]) -> Tensor:
     """The table's numbers, with a note and an excerpt that show which cells they came from."""
-    lines = lines_of(text)
-    texts = np.array(lines, object).reshape(-1, 1)  # what a question shows until they are split
+    data = data.rstrip(b"\r\n\x1a")
+    head = [line.rstrip("\n") for line in islice(lines_of(data), _HEAD_LINES)] or [""]
+    texts = Texts.of([pa.array([[line[:2000]] for line in head])])  # shown until they are split
     try:
-        split = reading.split or find_separator(lines)
-        texts = split_cells(lines, split)
-        cells = Cells.of(texts, split, reading.decimal)
+        split = reading.split or find_separator(head)
+        texts = split_cells(data, split, lambda done: progress(done / 2))
+        cells = Cells.of(texts, split, reading.decimal, lambda done: progress((1 + done) / 2))
         rows, columns = _chosen(cells, reading)
         if not reading.words:
             _check_words(cells, rows, columns)
         if not reading.columns:
-            _check_lengths(cells, rows, columns, lines)
+            _check_lengths(cells, rows, columns)
         return _taken(cells, rows, columns, reading)
     except Question as question:
-        question.excerpt = _excerpt(texts, np.zeros(texts.shape, bool))
+        question.excerpt = _excerpt(texts, np.zeros(texts.places.shape, bool))
         raise
 
 
 def _chosen(cells: Cells, reading: Reading) -> tuple[Mask, Mask]:
-    height, width = cells.texts.shape
+    height, width = cells.kinds.shape
     if reading.rows:
         rows = read_spans(reading.rows, height, "row") & ~cells.blank_rows
     else:
@@ -58,8 +65,8 @@ def _chosen(cells: Cells, reading: Reading) -> tuple[Mask, Mask]:
     return rows, layout.data_columns(cells, rows)
 
 
-def _check_lengths(cells: Cells, rows: Mask, columns: Mask, lines: list[str]) -> None:
-    usual = max(width_of(line, cells.split) for line in lines[: rows.argmax() + 1])
+def _check_lengths(cells: Cells, rows: Mask, columns: Mask) -> None:
+    usual = cells.texts.widths[: rows.argmax() + 1].max()
     if (too_long := rows & cells.numbers[:, usual:].any(axis=1)).any():
         raise Question(
             f"Row {too_long.argmax() + 1:,} has more than the first row's {counted(usual, 'cell')}."
@@ -109,7 +116,7 @@ def _check_words(cells: Cells, rows: Mask, columns: Mask) -> None:
     )
 
 
-def _patterns(cells: Grid, meaning: str) -> list[float]:
+def _patterns(cells: list[str], meaning: str) -> list[float]:
     texts = [cell.strip() for cell in cells]
     answers = {f"Bits of {name}": {"hex": name} for name in likely_formats(texts)}
     answers["Whole numbers"] = {"hex": INTEGERS}
@@ -131,10 +138,12 @@ def _account(cells: Cells, rows: Mask, columns: Mask) -> str:
         account += ", with decimal commas"
     if (other_columns := ~columns & cells.filled[rows].any(axis=0)).any():
         heading = layout.heading_row(cells, rows)
-        names = [] if heading is None else list(cells.texts[heading, other_columns])
+        names = [] if heading is None else cells.texts[heading, np.flatnonzero(other_columns)[:6]]
         account += f". Left out {_named('column', other_columns, len(columns))}{_such_as(names)}"
     if (other_rows := ~rows & cells.numeric.any(axis=1)).any():
-        starts = [cells.texts[row, cells.filled[row]][0] for row in np.flatnonzero(other_rows)[:6]]
+        starts = [
+            cells.texts[row, cells.filled[row].argmax()] for row in np.flatnonzero(other_rows)[:6]
+        ]
         account += f". Left out {_named('row', other_rows, 6)}{_such_as(starts, 'starting ')}"
     return f"{account}."
 
@@ -160,12 +169,16 @@ def _first(marked: Mask) -> str:
     return f"row {row + 1:,}, column {column + 1:,}"
 
 
-def _excerpt(texts: Grid, taken: Mask) -> Excerpt:
+def _excerpt(texts: Texts, taken: Mask) -> Excerpt:
     """The rows around the start of the data, and the last row, where a total would be."""
-    start, last = max(0, int(taken.any(axis=1).argmax()) - 2), len(texts) - 1
-    near = [row for row in range(start, min(last, start + 20)) if "".join(texts[row]).strip()]
+    start, last = max(0, int(taken.any(axis=1).argmax()) - 2), len(taken) - 1
+    near = [
+        row
+        for row in range(start, min(last, start + 20))
+        if "".join(texts[row, :SHOWN_COLUMNS]).strip() or taken[row].any()
+    ]
     rows = []
     for row in [*near[:4], last]:
         shown = zip(texts[row, :SHOWN_COLUMNS], taken[row], strict=False)
         rows.append((row + 1, tuple(Cell(text[:60], bool(is_taken)) for text, is_taken in shown)))
-    return Excerpt(tuple(rows), texts.shape[1])
+    return Excerpt(tuple(rows), taken.shape[1])

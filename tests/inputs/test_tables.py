@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from floatviz import InputError
-from floatviz.inputs import cells
+from floatviz.inputs import cells, splitting
 from floatviz.inputs.files import read_file
 from floatviz.inputs.reading import Question, Reading
 
@@ -171,9 +171,9 @@ def test_bit_patterns_keep_their_format():
         ("1.5\n2", {"rows": 2}, "as text"),
         ("1.5\n2", {"split": ","}, "one of tabs"),
         ("0x3f800000", {"hex": "fp16"}, "fp16 has 16 bits"),
-        (("1," * cells.MAX_COLUMNS + "1\n") * 2, {}, "65,536 columns"),
+        (("1," * splitting.MAX_COLUMNS + "1\n") * 2, {}, "65,536 columns"),
         ("1," * 3000 + "1.5,1\n" * 3000, {}, "5,000,000 cells"),
-        ("1\n" * (cells.MAX_TABLE_CELLS + 1), {}, "5,000,000 cells"),
+        ("1\n" * (splitting.MAX_TABLE_CELLS + 1), {}, "5,000,000 cells"),
     ],
     ids=short,
 )
@@ -226,3 +226,20 @@ def test_any_text_gives_values_or_a_message_and_so_does_any_answer(text):
             pending += [choices | answer for answer in question.answers.values()]
         except InputError as error:
             assert str(error)
+
+
+@given(st.lists(st.from_regex(r"[-+]?[0-9]{1,30}\.[0-9]{4,40}(e[-+]?[0-9]{1,3})?", fullmatch=True)))
+def test_a_decimal_is_rounded_once_as_python_rounds_it(texts):
+    texts += ["1e999", "-1e-999", "2.4703282292062328e-324", "9007199254740993.0000001", "+.5"]
+    assert (
+        read("\n".join(texts), rows="1-").read().tobytes()
+        == np.array([*map(float, texts)]).tobytes()
+    )
+
+
+def test_a_long_table_reports_its_progress():
+    shares = []
+    read_file("x.csv", b"0.5,1\n" * 100_000, progress=shares.append)
+    assert len(shares) > 4
+    assert shares == sorted(shares)
+    assert shares[-1] == 1

@@ -133,3 +133,14 @@ def test_it_needs_neither_streamlit_nor_torch():
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert "floatviz" in loaded
     assert not {"streamlit", "torch"} & set(loaded)
+
+
+def test_a_tables_question_is_answered_with_a_reading(tmp_path):
+    (path := tmp_path / "x.csv").write_text("0,5\n70000,25")
+    with pytest.raises(fv.InputError, match="one number") as raised:
+        fv.audit(path, "fp16")
+    assert "One number: reading=fv.Reading(split='nothing')" in raised.value.__notes__
+    assert fv.audit(path, "fp16", reading=fv.Reading(split="nothing")).profile.largest == 70000.25
+    for source, reading in ((path, {"rows": "1"}), ([1.5], fv.Reading(rows="1"))):
+        with pytest.raises(fv.InputError, match="reading"):
+            fv.audit(source, "fp16", reading=reading)

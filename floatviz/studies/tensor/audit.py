@@ -9,6 +9,7 @@ from typing import Any
 from floatviz.exact.errors import InputError, quoted
 from floatviz.exact.formats import Format, get_format
 from floatviz.inputs.checkpoint import locate, open_checkpoint
+from floatviz.inputs.reading import AUTOMATIC, Reading
 from floatviz.inputs.tensors import Tensor
 from floatviz.simulate.arrays import Floats
 from floatviz.simulate.quantization.encoding import as_floats
@@ -24,6 +25,7 @@ def audit(
     per: str | int | None = None,
     zero_point: bool | None = None,
     transpose: bool = False,
+    reading: Reading = AUTOMATIC,
 ) -> TensorAudit | FileAudit:
     """Count what storing `source` in a format or a quantization scheme does to every value.
 
@@ -31,12 +33,17 @@ def audit(
     Hugging Face model as `floatviz --model` takes it. `target` is a format such as "fp16", for a
     plain cast, or a scheme as `quantize` takes it, with the same `per` and `zero_point`.
     `transpose` swaps each tensor's last two axes first, for weights stored as GPT-2's are.
+    `reading` is an `fv.Reading`: it chooses the cells of a CSV, or answers a question about it.
 
     Returns a `TensorAudit` for an array or a file of one tensor, and otherwise a `FileAudit`,
     which leaves out the tensors that hold no floats. Both have `.finding`, `.fits` and
     `.relative_error`. Raises InputError if the source cannot be read or the target is unknown.
     """
     chosen = _format_or_scheme(target, per, zero_point)
+    if not isinstance(reading, Reading):
+        raise InputError(f'Give reading as fv.Reading(rows="2-"), not as {quoted(reading)}.')
+    if reading != AUTOMATIC and not isinstance(source, str | os.PathLike):
+        raise InputError("reading chooses the cells of a file, and this source is not a file.")
 
     def judged(values: Floats) -> TensorAudit:
         return audit_tensor(values.mT.copy() if transpose and values.ndim > 1 else values, chosen)
@@ -44,7 +51,7 @@ def audit(
     if hasattr(source, "state_dict") and not isinstance(source, type):
         source = source.state_dict()
     if isinstance(source, str | os.PathLike):
-        tensors = open_checkpoint(locate(os.fspath(source)))
+        tensors = open_checkpoint(locate(os.fspath(source)), reading=reading)
         if len(tensors) == 1:
             return judged(next(iter(tensors.values())).read())
     elif isinstance(source, Mapping):
