@@ -10,7 +10,7 @@ from floatviz.exact.rounding import Rounded, round_number
 from floatviz.exact.stored import Stored, decode
 
 if TYPE_CHECKING:
-    from floatviz.exact.formula import evaluate, repeat, sweep
+    from floatviz.formula import evaluate, repeat, sweep
     from floatviz.inputs.reading import Reading
     from floatviz.probe.report import probe
     from floatviz.simulate.linear import simulate_linear
@@ -24,13 +24,13 @@ _LOADED_ON_USE = {
     "Reading": "floatviz.inputs.reading",
     "accumulate": "floatviz.studies.sums.total",
     "audit": "floatviz.studies.tensor.audit",
-    "evaluate": "floatviz.exact.formula",
+    "evaluate": "floatviz.formula",
     "probe": "floatviz.probe.report",
     "quantize": "floatviz.studies.tensor.quantized",
-    "repeat": "floatviz.exact.formula",
+    "repeat": "floatviz.formula",
     "round_array": "floatviz.simulate.rounding",
     "simulate_linear": "floatviz.simulate.linear",
-    "sweep": "floatviz.exact.formula",
+    "sweep": "floatviz.formula",
 }
 
 __all__ = [

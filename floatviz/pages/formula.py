@@ -2,7 +2,7 @@
 
 import re
 
-from floatviz.exact.formula.program import FUNCTIONS
+from floatviz.formula.program import FUNCTIONS
 from floatviz.studies.formula.asked import Asked, read_variables
 from floatviz.ui import address, controls, layout
 from floatviz.ui.formula import cuda, steps, views

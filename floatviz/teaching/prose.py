@@ -41,8 +41,8 @@ def computed(text: str) -> str:
 def _result(match: re.Match[str]) -> str:
     if not match["format"]:
         return match[0]
-    from floatviz.exact.formula import evaluate  # loads mpmath
-    from floatviz.exact.formula.wording import shown
+    from floatviz.formula import evaluate  # loads mpmath
+    from floatviz.formula.wording import shown
 
     try:
         return shown(evaluate(match["formula"].strip(), match["format"]).result)

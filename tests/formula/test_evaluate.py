@@ -12,8 +12,8 @@ from references import shared_checks
 
 import floatviz as fv
 from floatviz import evaluate
-from floatviz.exact.formula import repeat
 from floatviz.exact.modes import Mode
+from floatviz.formula import repeat
 
 
 def test_reported_problems():

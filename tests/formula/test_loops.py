@@ -9,8 +9,8 @@ import pytest
 from references import same_floats
 
 import floatviz as fv
-from floatviz.exact.formula import evaluate, pacing, repeat, sweep
 from floatviz.exact.modes import Mode
+from floatviz.formula import evaluate, pacing, repeat, sweep
 
 MIXED = "bf16(x) * 0.3 + sin(x) / (c * c)"
 

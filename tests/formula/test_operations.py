@@ -18,9 +18,9 @@ from references import (
 )
 
 import floatviz as fv
-from floatviz.exact.formula.machine import Machine
-from floatviz.exact.formula.operations import OPERATIONS
-from floatviz.exact.formula.program import compile_formula
+from floatviz.formula.machine import Machine
+from floatviz.formula.operations import OPERATIONS
+from floatviz.formula.program import compile_formula
 
 UNARY = ["sqrt", "exp", "expm1", "log", "log1p", "sin", "cos", "tanh", "abs"]
 MPFR_NAMES = {

@@ -5,8 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import floatviz as fv
-from floatviz.exact.formula import evaluate
-from floatviz.exact.formula.syntax import FormulaError, parse
+from floatviz.formula import evaluate
+from floatviz.formula.syntax import FormulaError, parse
 
 
 @pytest.mark.parametrize(

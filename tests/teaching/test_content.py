@@ -10,8 +10,8 @@ from lesson_claims import CLAIMS, NATIVE, THROUGH_FLOAT, half, numbers, states, 
 from references import shared_data
 
 import floatviz as fv
-from floatviz.exact.formula import repeat
-from floatviz.exact.formula.wording import shown
+from floatviz.formula import repeat
+from floatviz.formula.wording import shown
 from floatviz.studies.formula.asked import read_variables
 from floatviz.teaching.gallery import symptoms
 from floatviz.teaching.lessons import built_in

@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 
 from floatviz.exact.errors import InputError, quoted
 from floatviz.exact.formats import Format
-from floatviz.exact.formula.program import value_of, variables_of
-from floatviz.exact.formula.syntax import MAX_LENGTH
 from floatviz.exact.modes import Mode
 from floatviz.exact.printing import about
+from floatviz.formula.program import value_of, variables_of
+from floatviz.formula.syntax import MAX_LENGTH
 
 MAX_VARIABLES_LENGTH = 2 * MAX_LENGTH
 

@@ -5,15 +5,15 @@ from dataclasses import dataclass
 
 from floatviz.exact.errors import InputError
 from floatviz.exact.formats import FP64, Format
-from floatviz.exact.formula.blame import distance
-from floatviz.exact.formula.evaluation import Evaluation, evaluate
-from floatviz.exact.formula.machine import NoNaN
-from floatviz.exact.formula.pacing import paced
-from floatviz.exact.formula.truth import Truth
-from floatviz.exact.formula.wording import share, shown
 from floatviz.exact.results import Result, Table
 from floatviz.exact.values import NAN
 from floatviz.exact.words import listed
+from floatviz.formula.blame import distance
+from floatviz.formula.evaluation import Evaluation, evaluate
+from floatviz.formula.machine import NoNaN
+from floatviz.formula.pacing import paced
+from floatviz.formula.truth import Truth
+from floatviz.formula.wording import share, shown
 from floatviz.studies.formula.asked import Asked
 
 

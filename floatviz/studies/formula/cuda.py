@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 from floatviz.exact.formats import FP16
-from floatviz.exact.formula.evaluation import Evaluation, evaluate
-from floatviz.exact.formula.wording import shown
 from floatviz.exact.results import Result, Table
+from floatviz.formula.evaluation import Evaluation, evaluate
+from floatviz.formula.wording import shown
 from floatviz.studies.formula.asked import Asked
 
 NATIVE_CHAIN = "__hadd_rn(__hmul_rn(x, s), b)"

@@ -7,9 +7,9 @@ from typing import Generic, TypeVar
 from markupsafe import Markup
 
 from floatviz.exact.errors import InputError
-from floatviz.exact.formula.repeats import Repeat
-from floatviz.exact.formula.sweeps import Sweep
 from floatviz.exact.results import Result
+from floatviz.formula.repeats import Repeat
+from floatviz.formula.sweeps import Sweep
 from floatviz.studies.formula.asked import Asked
 
 MAX_LINES = 4

@@ -1,7 +1,7 @@
 """The Compare view: a table of one formula, or two, by format."""
 
 from floatviz.exact.formats import Format
-from floatviz.exact.formula.wording import digits_for, share
+from floatviz.formula.wording import digits_for, share
 from floatviz.server.cache import cached
 from floatviz.studies.formula.asked import Asked
 from floatviz.studies.formula.comparison import Column, compare

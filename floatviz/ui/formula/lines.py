@@ -6,8 +6,8 @@ from typing import Any
 
 import streamlit as st
 
-from floatviz.exact.formula.evaluation import Evaluation
-from floatviz.exact.formula.program import usual_variable
+from floatviz.formula.evaluation import Evaluation
+from floatviz.formula.program import usual_variable
 from floatviz.server.cache import cached
 from floatviz.studies.formula.asked import Asked
 from floatviz.studies.formula.overlay import Line, Overlay, overlay

@@ -1,9 +1,9 @@
 """`x = f(x)` over and over, beside the path that it should take."""
 
-from floatviz.exact.formula import repeat
-from floatviz.exact.formula.pacing import MAX_TURNS
-from floatviz.exact.formula.repeats import Repeat
-from floatviz.exact.formula.syntax import left_side
+from floatviz.formula import repeat
+from floatviz.formula.pacing import MAX_TURNS
+from floatviz.formula.repeats import Repeat
+from floatviz.formula.syntax import left_side
 from floatviz.studies.formula.asked import Asked
 from floatviz.studies.formula.overlay import Overlay
 from floatviz.ui import charts, controls, layout, markup, palette

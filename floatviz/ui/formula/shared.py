@@ -1,6 +1,6 @@
 """What the Formula page's views share."""
 
-from floatviz.exact.formula.evaluation import Evaluation, evaluate
+from floatviz.formula.evaluation import Evaluation, evaluate
 from floatviz.server.cache import cached
 from floatviz.studies.formula.asked import Asked
 from floatviz.ui import controls

@@ -3,10 +3,10 @@
 from collections.abc import Callable
 
 from floatviz.exact.formats import FP32, FP64
-from floatviz.exact.formula.repeats import Repeat
-from floatviz.exact.formula.steps import Step
 from floatviz.exact.modes import Mode
 from floatviz.exact.rounding import round_number
+from floatviz.formula.repeats import Repeat
+from floatviz.formula.steps import Step
 from floatviz.studies.formula.asked import Asked
 from floatviz.ui.formula.shared import evaluated
 from floatviz.ui.snippets import NUMPY_DTYPES, literal, with_imports

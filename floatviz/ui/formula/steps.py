@@ -8,11 +8,11 @@ from markupsafe import Markup
 from floatviz.exact.by_hand import Sign, work_by_hand
 from floatviz.exact.errors import InputError
 from floatviz.exact.formats import Format
-from floatviz.exact.formula.evaluation import Evaluation
-from floatviz.exact.formula.steps import Step
-from floatviz.exact.formula.syntax import Place
-from floatviz.exact.formula.wording import digits_for, share
 from floatviz.exact.printing import about, brief
+from floatviz.formula.evaluation import Evaluation
+from floatviz.formula.steps import Step
+from floatviz.formula.syntax import Place
+from floatviz.formula.wording import digits_for, share
 from floatviz.studies.formula.asked import Asked
 from floatviz.ui import address, by_hand, controls, layout, markup
 from floatviz.ui.formula.shared import evaluated

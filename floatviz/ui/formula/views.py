@@ -1,8 +1,8 @@
 """The page's four views of one formula."""
 
-from floatviz.exact.formula.program import NoValue
-from floatviz.exact.formula.syntax import FormulaError
 from floatviz.exact.words import listed
+from floatviz.formula.program import NoValue
+from floatviz.formula.syntax import FormulaError
 from floatviz.studies.formula.asked import Asked
 from floatviz.ui import address, layout, markup
 from floatviz.ui.formula import comparison, repeating, snippet, steps, sweeping

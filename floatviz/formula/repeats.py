@@ -10,21 +10,21 @@ from typing import Any, NamedTuple
 from markupsafe import Markup
 
 from floatviz.exact.errors import InputError, quoted
-from floatviz.exact.formula.blame import mends
-from floatviz.exact.formula.bounds import GOOD_BITS
-from floatviz.exact.formula.curves import curves
-from floatviz.exact.formula.evaluation import Evaluation, Outcome, trace
-from floatviz.exact.formula.machine import Machine
-from floatviz.exact.formula.operations import bit_size
-from floatviz.exact.formula.pacing import Progress, checked_turns, paced
-from floatviz.exact.formula.program import Program, compile_formula, usual_variable
-from floatviz.exact.formula.syntax import left_side
-from floatviz.exact.formula.truth import Reference, Truth, as_float
-from floatviz.exact.formula.wording import against, shown
 from floatviz.exact.modes import Mode
 from floatviz.exact.rounding import Rounded
 from floatviz.exact.values import Value, floor_log2, times_power_of_two
 from floatviz.exact.words import counted, listed
+from floatviz.formula.blame import mends
+from floatviz.formula.bounds import GOOD_BITS
+from floatviz.formula.curves import curves
+from floatviz.formula.evaluation import Evaluation, Outcome, trace
+from floatviz.formula.machine import Machine
+from floatviz.formula.operations import bit_size
+from floatviz.formula.pacing import Progress, checked_turns, paced
+from floatviz.formula.program import Program, compile_formula, usual_variable
+from floatviz.formula.syntax import left_side
+from floatviz.formula.truth import Reference, Truth, as_float
+from floatviz.formula.wording import against, shown
 
 _CHECK_BITS = 96
 _AGREEING_BITS = 24

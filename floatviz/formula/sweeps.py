@@ -10,21 +10,6 @@ from markupsafe import Markup
 
 from floatviz.exact.errors import InputError
 from floatviz.exact.formats import FP64, Format
-from floatviz.exact.formula.curves import curves
-from floatviz.exact.formula.evaluation import Evaluation, trace
-from floatviz.exact.formula.machine import Machine, NoNaN
-from floatviz.exact.formula.pacing import Progress, checked_turns, paced
-from floatviz.exact.formula.program import (
-    Instruction,
-    Program,
-    checked_variables,
-    compile_formula,
-    usual_variable,
-    value_of,
-    variables_of,
-)
-from floatviz.exact.formula.truth import Reference, Truth, as_float
-from floatviz.exact.formula.wording import share
 from floatviz.exact.modes import Mode
 from floatviz.exact.parsing import read_number
 from floatviz.exact.results import Result
@@ -35,6 +20,21 @@ from floatviz.exact.values import (
     is_finite,
 )
 from floatviz.exact.words import counted, listed
+from floatviz.formula.curves import curves
+from floatviz.formula.evaluation import Evaluation, trace
+from floatviz.formula.machine import Machine, NoNaN
+from floatviz.formula.pacing import Progress, checked_turns, paced
+from floatviz.formula.program import (
+    Instruction,
+    Program,
+    checked_variables,
+    compile_formula,
+    usual_variable,
+    value_of,
+    variables_of,
+)
+from floatviz.formula.truth import Reference, Truth, as_float
+from floatviz.formula.wording import share
 
 _WHOLLY_WRONG = 0.5  # a result that is further off than this has not one good bit
 

@@ -11,13 +11,13 @@ from typing import Any, NamedTuple
 
 from mpmath import libmp as mp
 
-from floatviz.exact.formula import bounds
-from floatviz.exact.formula.bounds import GOOD_BITS, PRECISIONS, Bounds, Undecided
-from floatviz.exact.formula.operations import MAX_EXACT_BITS, OPERATIONS, Operation, bit_size
-from floatviz.exact.formula.program import Instruction, Program
 from floatviz.exact.parsing import CONSTANTS
 from floatviz.exact.printing import about, brief, power
 from floatviz.exact.values import OffScale, Value, is_finite, is_nan
+from floatviz.formula import bounds
+from floatviz.formula.bounds import GOOD_BITS, PRECISIONS, Bounds, Undecided
+from floatviz.formula.operations import MAX_EXACT_BITS, OPERATIONS, Operation, bit_size
+from floatviz.formula.program import Instruction, Program
 
 Real = Value | Bounds | None  # None: not known
 _NEGLIGIBLE_EXPONENT = -1_150  # far below the smallest fp64 value

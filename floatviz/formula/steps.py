@@ -8,14 +8,14 @@ from fractions import Fraction
 from functools import cached_property
 from typing import NamedTuple
 
-from floatviz.exact.formula.bounds import GOOD_BITS
-from floatviz.exact.formula.operations import OPERATIONS
-from floatviz.exact.formula.syntax import Place
-from floatviz.exact.formula.truth import Truth
-from floatviz.exact.formula.wording import digits_for, share, shown
 from floatviz.exact.printing import about, brief
 from floatviz.exact.rounding import Rounded
 from floatviz.exact.values import OffScale, Value, floor_log2, is_finite, is_nan
+from floatviz.formula.bounds import GOOD_BITS
+from floatviz.formula.operations import OPERATIONS
+from floatviz.formula.syntax import Place
+from floatviz.formula.truth import Truth
+from floatviz.formula.wording import digits_for, share, shown
 
 # A subtraction does harm when it loses this many leading bits and lays earlier errors bare.
 _CANCELLED_BITS = 3

@@ -8,16 +8,16 @@ from typing import Any
 
 from floatviz.exact.errors import quoted
 from floatviz.exact.formats import Format
-from floatviz.exact.formula.blame import Blame, find_blame
-from floatviz.exact.formula.machine import Machine
-from floatviz.exact.formula.program import Program, compile_formula
-from floatviz.exact.formula.steps import Step
-from floatviz.exact.formula.truth import Reference, Truth
-from floatviz.exact.formula.wording import against, shown
 from floatviz.exact.modes import Mode
 from floatviz.exact.results import EqualByBits, Result, Table
 from floatviz.exact.rounding import Rounded, round_value
 from floatviz.exact.words import counted, listed
+from floatviz.formula.blame import Blame, find_blame
+from floatviz.formula.machine import Machine
+from floatviz.formula.program import Program, compile_formula
+from floatviz.formula.steps import Step
+from floatviz.formula.truth import Reference, Truth
+from floatviz.formula.wording import against, shown
 
 _MOST_LISTED_STEPS = 4
 

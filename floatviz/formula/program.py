@@ -16,13 +16,13 @@ from typing import Any, NamedTuple
 
 from floatviz.exact.errors import InputError, checked_switch, quoted
 from floatviz.exact.formats import BF16, FP16, FP32, FP64, Format, get_format
-from floatviz.exact.formula.operations import OPERATIONS
-from floatviz.exact.formula.syntax import FormulaError, Node, Place, parse
 from floatviz.exact.modes import Mode, checked_seed, get_mode
 from floatviz.exact.parsing import CONSTANTS, read_number
 from floatviz.exact.stored import exact_value
 from floatviz.exact.values import Value
 from floatviz.exact.words import counted
+from floatviz.formula.operations import OPERATIONS
+from floatviz.formula.syntax import FormulaError, Node, Place, parse
 
 NAMED_NUMBERS = (*CONSTANTS, "inf", "nan")  # unless a variable takes the name
 FUNCTIONS = [name for name in OPERATIONS if name.isalnum() and name not in ("round", "neg")]

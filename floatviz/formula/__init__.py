@@ -5,8 +5,8 @@ its format. `machine` runs the list with rounding, `truth` runs it without, and 
 two to find the step at fault.
 """
 
-from floatviz.exact.formula.evaluation import evaluate
-from floatviz.exact.formula.repeats import repeat
-from floatviz.exact.formula.sweeps import sweep
+from floatviz.formula.evaluation import evaluate
+from floatviz.formula.repeats import repeat
+from floatviz.formula.sweeps import sweep
 
 __all__ = ["evaluate", "repeat", "sweep"]

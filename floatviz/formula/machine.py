@@ -4,12 +4,12 @@ from collections.abc import Iterable
 
 from floatviz.exact.arithmetic import add
 from floatviz.exact.errors import InputError, quoted
-from floatviz.exact.formula.bounds import around, irrational
-from floatviz.exact.formula.operations import OPERATIONS
-from floatviz.exact.formula.program import Instruction, Program
 from floatviz.exact.modes import Mode, random_draw
 from floatviz.exact.rounding import Rounded, round_value
 from floatviz.exact.values import Value
+from floatviz.formula.bounds import around, irrational
+from floatviz.formula.operations import OPERATIONS
+from floatviz.formula.program import Instruction, Program
 
 
 class NoNaN(InputError):

@@ -2,10 +2,10 @@
 
 from fractions import Fraction
 
-from floatviz.exact.formula.truth import Truth
 from floatviz.exact.printing import about, brief, percent
 from floatviz.exact.stored import Stored
 from floatviz.exact.values import is_finite
+from floatviz.formula.truth import Truth
 
 
 def shown(number: Stored, digits: int | None = None) -> str:

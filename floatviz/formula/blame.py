@@ -13,12 +13,12 @@ from collections.abc import Sequence
 from fractions import Fraction
 from typing import NamedTuple
 
-from floatviz.exact.formula.bounds import PRECISIONS
-from floatviz.exact.formula.pacing import paced
-from floatviz.exact.formula.steps import Step
-from floatviz.exact.formula.truth import Real, Truth, as_truth, true_input, true_result
 from floatviz.exact.parsing import OFF_SCALE_EXPONENT
 from floatviz.exact.values import Value, is_finite, is_nan, power_of_two
+from floatviz.formula.bounds import PRECISIONS
+from floatviz.formula.pacing import paced
+from floatviz.formula.steps import Step
+from floatviz.formula.truth import Real, Truth, as_truth, true_input, true_result
 
 _BEYOND_ANY = power_of_two(2 * OFF_SCALE_EXPONENT)  # inf would turn a sum of distances to floats
 

@@ -8,7 +8,6 @@ from typing import NamedTuple
 from mpmath import libmp as mp
 
 from floatviz.exact.arithmetic import add, divide, multiply, subtract
-from floatviz.exact.formula import bounds
 from floatviz.exact.values import (
     INFINITY,
     MINUS_INFINITY,
@@ -19,6 +18,7 @@ from floatviz.exact.values import (
     is_negative,
     negated,
 )
+from floatviz.formula import bounds
 
 MAX_EXACT_BITS = 4_096  # a longer result, such as 9^(9^9), is bounded rather than written out
 
