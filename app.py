@@ -4,6 +4,7 @@ import streamlit as st
 from starlette.middleware import Middleware
 
 from floatviz.server import downloads
+from floatviz.server.compression import CompressedOnce
 from floatviz.server.lifespan import lifespan
 from floatviz.server.upload_gate import UploadGate
 from floatviz.ui import shell
@@ -14,4 +15,9 @@ def main() -> None:
 
 
 # An App, not a plain script: with that, a deep link on a fresh server would skip this file.
-app = st.App(main, lifespan=lifespan, routes=[downloads.ROUTE], middleware=[Middleware(UploadGate)])
+app = st.App(
+    main,
+    lifespan=lifespan,
+    routes=[downloads.ROUTE],
+    middleware=[Middleware(CompressedOnce), Middleware(UploadGate)],
+)

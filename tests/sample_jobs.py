@@ -45,3 +45,9 @@ def index_past_the_end():
     import torch
 
     torch.ones(2, device="cuda")[torch.tensor([5], device="cuda")].cpu()
+
+
+def never_end(progress):
+    while True:
+        progress(0.5)
+        time.sleep(0.005)

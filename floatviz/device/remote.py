@@ -12,7 +12,7 @@ __all__ = ["casts", "compute_type", "hardware", "linear", "speed", "sums"]
 
 
 @dataclass(frozen=True)
-class _Function:
+class Function:
     name: str
 
     def __call__(self, *_: Any) -> None:
@@ -26,8 +26,8 @@ class _Function:
 class _Module:
     _name: str
 
-    def __getattr__(self, function: str) -> _Function:
-        return _Function(f"floatviz.device.{self._name}:{function}")
+    def __getattr__(self, function: str) -> Function:
+        return Function(f"floatviz.device.{self._name}:{function}")
 
 
 if TYPE_CHECKING:

@@ -2,18 +2,19 @@
 
 import streamlit as st
 
+from floatviz.server.jobs import Job
+from floatviz.studies.sums.asked import work_out
 from floatviz.ui import layout
-from floatviz.ui.sum import comparison, form, running, snippet, step
-from floatviz.ui.sum.asked import worked
+from floatviz.ui.sum import comparison, form, running, snippet, step, work
 
 
 def main() -> None:
     asked = form.draw()
-    worked(asked)  # so that bad input is named once, not by every part
-    layout.lead(running.show, asked)
-    layout.section("remedies", "Remedies", comparison.show_remedies, asked)
+    total = work.run(Job.of(work_out, asked), asked, "Adding the terms")
+    layout.lead(running.show, asked, total)
+    layout.section("remedies", "Remedies", comparison.show_remedies, asked, total)
     libraries = st.container()
-    layout.section("step", "One addition", step.show, asked)
-    layout.reproduce(snippet.snippet, asked)
+    layout.section("step", "One addition", step.show, asked, total)
+    layout.reproduce(snippet.snippet, asked, total)
     with libraries:  # last, since it may wait for torch to load
-        layout.section("libraries", "In numpy and torch", comparison.show_libraries, asked)
+        layout.section("libraries", "In numpy and torch", comparison.show_libraries, asked, total)

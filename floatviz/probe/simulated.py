@@ -5,7 +5,8 @@ from typing import Any
 from numpy.typing import NDArray
 
 from floatviz.exact.formats import Format
-from floatviz.probe.bench import NUMPY_DTYPES, Linear
+from floatviz.probe.bench import NUMPY_DTYPES, Linear, Shape
+from floatviz.probe.report import Report, probe
 from floatviz.simulate.linear import simulate_linear
 
 
@@ -18,3 +19,7 @@ def simulated(dtype: Format, **settings: Any) -> Linear:
         return result.astype(NUMPY_DTYPES[dtype])
 
     return linear
+
+
+def probe_simulation(dtype: Format, shape: Shape, **settings: Any) -> Report:
+    return probe(simulated(dtype, **settings), dtype, shape=shape)

@@ -15,6 +15,7 @@ from cachetools.keys import typedkey
 
 MAX_CACHE_BYTES = 96 * 2**20
 
+T = TypeVar("T")
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
@@ -36,6 +37,16 @@ class _Entry(NamedTuple):
     key_size: int  # a pasted list can outweigh its result
 
 
+def remembered(key: bytes, work: Callable[[], T]) -> T:
+    """What `work` returns, under a key that the caller has made."""
+    return _by_key(key, work).value
+
+
+@cachetools.cached(results, lambda key, _: key, condition=lock)
+def _by_key(_: bytes, work: Callable[[], Any]) -> _Entry:
+    return _Entry(work(), 0)
+
+
 def cached(function: Function) -> Function:
     """Remember results by their hashable arguments. Visitors who ask at once share one call."""
 
@@ -48,7 +59,7 @@ def cached(function: Function) -> Function:
         return _Entry(function(*arguments, **named), sys.getsizeof(repr((arguments, named))))
 
     @wraps(function)
-    def remembered(*arguments: Any, **named: Any) -> Any:
+    def remembering(*arguments: Any, **named: Any) -> Any:
         return entry(*arguments, **named).value
 
-    return cast(Function, remembered)
+    return cast(Function, remembering)

@@ -1,7 +1,8 @@
-"""A job: one call, to be made in the worker process.
+"""A job: one call, to be made in a worker process.
 
 Job.of(remote.casts.cast, code, "float16")       one visitor's, and never remembered
 Job.of(remote.hardware.devices).shared()         run once for all who ask the same
+Job.reporting(try_remedies, total)               is given a `progress` function to call
 Job.in_slices(remote.speed.finish, series)       a generator, which lets other jobs in
 """
 
@@ -12,6 +13,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Generic, ParamSpec, TypeVar
 
+from floatviz.device import remote
 from floatviz.device.records import Slices
 
 P = ParamSpec("P")
@@ -25,21 +27,37 @@ Environment = tuple[tuple[str, str], ...]
 class Job(Generic[T]):
     call: "partial[Any]"
     is_sliced: bool = False
-    environment: Environment = ()
+    # Set for work on the device. Jobs with the same environment share one process, and torch.
+    environment: Environment | None = None
     key: bytes | None = None  # jobs with the same key share one run, and its result is cached
+    is_large: bool = False
+    reports_progress: bool = False
 
     @staticmethod
     def of(function: Callable[P, R], *arguments: P.args, **named: P.kwargs) -> "Job[R]":
-        return Job(partial(function, *arguments, **named))
+        environment = () if isinstance(function, remote.Function) else None
+        return Job(partial(function, *arguments, **named), environment=environment)
+
+    @staticmethod
+    def reporting(function: Callable[P, R], *arguments: P.args, **named: P.kwargs) -> "Job[R]":
+        """`function` is also given `progress`, to be called now and then with the share done.
+
+        Once nobody waits for the job, that call raises, which ends it sooner than a kill would.
+        """
+        return replace(Job.of(function, *arguments, **named), reports_progress=True)
 
     @staticmethod
     def in_slices(
         function: Callable[P, Slices[R]], *arguments: P.args, **named: P.kwargs
     ) -> "Job[R]":
-        return Job(partial(function, *arguments, **named), is_sliced=True)
+        return Job(partial(function, *arguments, **named), is_sliced=True, environment=())
+
+    def large(self, is_large: bool = True) -> "Job[T]":
+        """The same job, marked as needing hundreds of MB. No two such jobs run at once."""
+        return replace(self, is_large=is_large)
 
     def under(self, environment: Environment) -> "Job[T]":
-        """The same job, in a process that has these environment variables."""
+        """The same job, in a torch process that has these environment variables."""
         return replace(self, environment=environment)
 
     def shared(self, name: object = None) -> "Job[T]":

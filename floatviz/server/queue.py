@@ -1,5 +1,11 @@
-"""The one queue of jobs. They run one at a time, and a long one goes back in line at each slice."""
+"""The one queue for heavy work of every kind, which is also its budget of time and memory.
 
+Jobs run one after another, in the order asked. When one turns out slow, the next ones may run
+beside it in another process, so there are never more than two at a time, and never two large ones.
+A job in slices goes back in line at each pause.
+"""
+
+import bisect
 import itertools
 import logging
 import threading
@@ -14,15 +20,18 @@ from floatviz.device.records import Progress
 from floatviz.exact.errors import InputError
 from floatviz.server import cache, worker
 from floatviz.server.jobs import Environment, Job
-from floatviz.server.worker import DeviceError, Finished, Worker
+from floatviz.server.worker import Cancelled, DeviceError, Finished, Worker
 
 T = TypeVar("T")
 
-MAX_WAITING = 64
+MAX_WAITING = 2_000
 MAX_PER_VISITOR = 2
-MAX_SECONDS = 30.0  # for a job, or for one slice of a long one
-_START_SECONDS = 120.0  # loading torch from a cold disk
-_PATIENCE_SECONDS = 2.0  # how long short jobs may keep overtaking a slice
+_AT_ONCE = 2
+_SLOW_SECONDS = 0.5
+_PATIENCE_SECONDS = 2.0  # how long other jobs may keep overtaking a slice
+
+# A worker's name: the environment of one with torch, or the number of one without.
+Home = Environment | int
 
 log = logging.getLogger(__name__)
 
@@ -37,6 +46,14 @@ class Ticket(Generic[T]):
     visitors: list[str] = field(default_factory=list)
     number: int = field(default_factory=itertools.count().__next__)
     due: float = 0.0
+    left_at: float = 0.0
+    started_at: float | None = None  # of its latest run, once its worker was ready
+    home: Home = 0
+
+    @property
+    def seconds_unwanted(self) -> float:
+        """A slice is short, and is left to reach its pause."""
+        return 0 if self.visitors or self.job.is_sliced else time.monotonic() - self.left_at
 
 
 class Queue:
@@ -44,14 +61,10 @@ class Queue:
         self._changed = threading.Condition()
         self._waiting: list[Ticket[Any]] = []
         self._running: list[Ticket[Any]] = []
-        self._workers: dict[Environment, Worker] = {}
-        self._thread = threading.Thread(target=self._serve, name="device", daemon=True)
-        self.workers_lost = 0
-
-    @property
-    def is_warm(self) -> bool:
-        """Whether a job would start without waiting for torch to load."""
-        return () in self._workers
+        self._shared: dict[bytes, Ticket[Any]] = {}  # of both, by key
+        self._workers: dict[Home, Worker] = {}
+        self._is_serving = False
+        self.torch_restarts = 0
 
     def submit(self, job: Job[T], visitor: str) -> Ticket[T]:
         """Queue a job, or join an identical shared one."""
@@ -61,18 +74,21 @@ class Queue:
                 if finished := cache.results.get(job.key):
                     ticket.result.set_result(finished.value)
                     return ticket
-            for other in self._running + self._waiting:
-                if job.key and other.job.key == job.key:
-                    other.visitors.append(visitor)
-                    return other
+            if job.key and (twin := self._shared.get(job.key)):
+                twin.visitors.append(visitor)
+                return twin
             own = [other for other in self._waiting if visitor in other.visitors]
             if len(own) >= MAX_PER_VISITOR:  # after quick clicks, the newest is the one wanted
                 self.leave(own[0], visitor)
             if len(self._waiting) >= MAX_WAITING:
-                raise DeviceError("The device's queue is full. Try again in a few seconds.")
+                raise DeviceError("Too many people are waiting. Try again in a minute.")
+            if job.key:
+                self._shared[job.key] = ticket
             self._line_up(ticket)
-            if self._thread.ident is None:
-                self._thread.start()
+            if not self._is_serving:
+                self._is_serving = True
+                for _ in range(_AT_ONCE):
+                    threading.Thread(target=self._serve, name="jobs", daemon=True).start()
         return ticket
 
     def place(self, ticket: Ticket[Any]) -> int:
@@ -81,13 +97,14 @@ class Queue:
             return (self._running + self._waiting).index(ticket) if ticket in self._waiting else 0
 
     def leave(self, ticket: Ticket[Any], visitor: str) -> None:
-        """Stop waiting. A job that nobody waits for is cancelled, a long one at its next pause."""
+        """Stop waiting. A job that nobody waits for is cancelled within a second."""
         with self._changed:
+            ticket.left_at = time.monotonic()
             if visitor in ticket.visitors:
                 ticket.visitors.remove(visitor)
-            if not ticket.visitors and ticket in self._waiting and ticket.progress is None:
+            if not ticket.visitors and ticket.started_at is None and ticket in self._waiting:
                 self._waiting.remove(ticket)
-                ticket.result.set_exception(_cancellation())
+                self._record(ticket, Cancelled())
 
     def stop(self) -> None:
         """End the processes. A later job starts them again."""
@@ -96,8 +113,9 @@ class Queue:
 
     def _line_up(self, ticket: Ticket[Any]) -> None:
         ticket.due = time.monotonic() + (_PATIENCE_SECONDS if ticket.job.is_sliced else 0)
-        self._waiting = sorted([*self._waiting, ticket], key=lambda other: other.due)
-        self._changed.notify()
+        bisect.insort(self._waiting, ticket, key=lambda other: other.due)
+        if not self._running:
+            self._changed.notify_all()
 
     def _serve(self) -> None:
         while True:
@@ -105,74 +123,97 @@ class Queue:
 
     def _take_a_turn(self) -> None:
         with self._changed:
-            self._changed.wait_for(lambda: self._waiting)
-            ticket = self._waiting.pop(0)
+            while not (ticket := self._next()):
+                self._changed.wait(_SLOW_SECONDS / 5 if self._running else None)
+            self._waiting.remove(ticket)
+            environment, taken = ticket.job.environment, [other.home for other in self._running]
+            ticket.home = (1 if 0 in taken else 0) if environment is None else environment
+            ticket.started_at = None
+            self._running.append(ticket)
             is_wanted = bool(ticket.visitors)
-            self._running = [ticket] if is_wanted else []
         try:
             outcome = self._run(ticket) if is_wanted else self._cancel(ticket)
         except InputError as error:
             outcome = error
         except Exception as error:
-            log.exception("A job could not be handed to the worker.")
+            log.exception("A job could not be handed to a worker.")
             outcome = error
         with self._changed:
-            self._running = []
+            self._running.remove(ticket)
             self._record(ticket, outcome)
 
+    def _next(self) -> Ticket[Any] | None:
+        """The first job that may start now."""
+        if not self._running:
+            return next(iter(self._waiting), None)
+        (running,) = self._running
+        if running.started_at and time.monotonic() - running.started_at < _SLOW_SECONDS:
+            return None
+        return next((each for each in self._waiting if _may_run_beside(each.job, running)), None)
+
     def _record(self, ticket: Ticket[Any], outcome: Finished | Progress[Any] | Exception) -> None:
-        if isinstance(outcome, Exception):
-            ticket.result.set_exception(outcome)
-        elif isinstance(outcome, Finished):
-            if ticket.job.key:
-                with cache.lock, suppress(ValueError):  # raised for what exceeds the whole budget
-                    cache.results[ticket.job.key] = outcome
-            ticket.result.set_result(outcome.value)
-        else:
+        if isinstance(outcome, Progress):
             ticket.progress = outcome
             self._line_up(ticket)
+        elif isinstance(outcome, Cancelled) and ticket.visitors:  # someone came just too late
+            self._line_up(ticket)
+        else:
+            self._shared.pop(ticket.job.key or b"", None)
+            self._finish(ticket, outcome)
+
+    def _finish(self, ticket: Ticket[Any], outcome: Finished | Exception) -> None:
+        if isinstance(outcome, Exception):
+            ticket.result.set_exception(outcome)
+            return
+        if ticket.job.key:
+            with cache.lock, suppress(ValueError):  # raised for what exceeds the whole budget
+                cache.results[ticket.job.key] = outcome
+        ticket.result.set_result(outcome.value)
 
     def _run(self, ticket: Ticket[Any]) -> Finished | Progress[Any] | Exception:
-        job = ticket.job
-        ready = self._ready_for(job)
+        job, ready = ticket.job, self._ready_for(ticket)
+        ticket.started_at = time.monotonic()
+        ticket.left_at = max(ticket.left_at, ticket.started_at)
         try:
             if job.is_sliced:
-                return ready.call(partial(worker.next_slice, ticket.number, job.call), MAX_SECONDS)
-            return Finished(ready.call(job.call, MAX_SECONDS))
+                return ready.call(partial(worker.next_slice, ticket.number, job.call))
+            call = partial(worker.with_reports, job.call) if job.reports_progress else job.call
+            return Finished(ready.call(call, ticket))
         finally:
             if not ready.is_alive:
-                self._forget(job.environment)
+                self._forget(ticket.home)
 
     def _cancel(self, ticket: Ticket[Any]) -> Exception:
-        if holder := self._workers.get(ticket.job.environment):
-            holder.call(partial(worker.cancel, ticket.number), MAX_SECONDS)
-        return _cancellation()
+        if holder := self._workers.get(ticket.home):
+            holder.call(partial(worker.cancel, ticket.number))
+        return Cancelled()
 
-    def _ready_for(self, job: Job[Any]) -> Worker:
+    def _ready_for(self, ticket: Ticket[Any]) -> Worker:
         """A live process that has imported the job's module, outside the job's own time."""
-        load = partial(callable, job.call.func)
-        if known := self._workers.get(job.environment):
+        home, load = ticket.home, partial(callable, ticket.job.call.func)
+        if known := self._workers.get(home):
             with suppress(DeviceError):  # it may be ending just now
-                if known.is_alive and known.call(load, _START_SECONDS):
+                if known.is_alive and known.call(load):
                     return known
-            self._forget(job.environment)
-        new = Worker(job.environment)
-        try:
-            new.call(load, _START_SECONDS)
-        except DeviceError:
-            new.stop()
-            raise
-        self._workers[job.environment] = new
+            self._forget(home)
+        new = Worker(ticket.job.environment or (), is_spare=home not in (0, ()))
+        self._workers[home] = new
+        new.call(load)
         return new
 
-    def _forget(self, environment: Environment) -> None:
-        self._workers.pop(environment).stop()
-        if not environment:
-            self.workers_lost += 1
+    def _forget(self, home: Home) -> None:
+        self._workers.pop(home).stop()
+        if home == ():
+            self.torch_restarts += 1
 
 
-def _cancellation() -> DeviceError:
-    return DeviceError("A newer run took this one's place.")
+def _may_run_beside(job: Job[Any], running: Ticket[Any]) -> bool:
+    if job.is_large and running.job.is_large:
+        return False
+    if job.environment is not None:  # one at a time on the device, or each would time the other
+        return running.job.environment is None
+    # A worker that is only starting is no reason to start a second of its kind.
+    return running.job.environment is not None or running.started_at is not None
 
 
 queue = Queue()

@@ -7,6 +7,7 @@ tests/browser/test_streamlit_internals.py, to be run before pyproject.toml admit
 from typing import Any, cast
 
 import plotly.graph_objects as go
+import streamlit as st
 from streamlit.runtime import Runtime
 from streamlit.runtime.memory_uploaded_file_manager import MemoryUploadedFileManager
 from streamlit.runtime.scriptrunner import get_script_run_ctx
@@ -17,6 +18,9 @@ SELECTORS = {
     "sidebarLink": ".stSidebar a",
     "sidebarCloser": "[data-testid=stSidebarCollapseButton] button",
 }
+
+# The path of a file of Streamlit's own page.
+STATIC_SCRIPTS = r"/static/(js|css)/[\w.-]+$"
 
 # Widgets and charts carry their size in pixels as an attribute. Presenter mode needs it in rem.
 SIZES_IN_REM = "".join(
@@ -61,3 +65,9 @@ def drop_visitors_uploads() -> None:
     """Forget the files of the visitor whose page is running."""
     if context := get_script_run_ctx():
         context.uploaded_file_mgr.remove_session_files(context.session_id)
+
+
+def let_a_click_interrupt() -> None:
+    """Streamlit ends a page's run, after a click or when the visitor has gone, only when the page
+    draws something or looks at its session. Looking costs far less."""
+    st.session_state.get("visitor")

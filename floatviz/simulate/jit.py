@@ -3,6 +3,7 @@
 import hashlib
 import inspect
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -36,7 +37,10 @@ def kernel(function: Function) -> Function:
     for path in sorted(_helper_files(function, set())):
         digest.update(Path(path).read_bytes())
     function.__qualname__ += "_" + digest.hexdigest()[:12]
-    return cast(Function, njit(function, nogil=True, cache=True, error_model="numpy"))
+    compiled = njit(function, nogil=True, error_model="numpy")
+    with suppress(RuntimeError):  # no folder can be written to, so each process compiles anew
+        compiled.enable_caching()
+    return cast(Function, compiled)
 
 
 def _helper_files(function: Any, found: set[str]) -> set[str]:

@@ -1,9 +1,11 @@
 """What surrounds every page: navigation and the stylesheet."""
 
+from contextlib import nullcontext
 from functools import partial
 
 import streamlit as st
 
+from floatviz.server import turns
 from floatviz.sitemap import HOME, PAGES
 from floatviz.ui import assets, layout
 
@@ -29,4 +31,5 @@ def run() -> None:
     )
     st.set_page_config(page_title=f"{current.title} · floatviz")
     st.html(assets.stylesheet())
-    current.run()
+    with nullcontext() if PAGES[current.url_path or HOME].quick else turns.in_turn():
+        current.run()

@@ -29,7 +29,7 @@ pytestmark = pytest.mark.gpu
 @pytest.fixture(scope="module")
 def run():
     queue = Queue()
-    yield lambda job: queue.submit(job, "tests").result.result(300)
+    yield lambda job: queue.submit(job.under(()), "tests").result.result(300)
     queue.stop()
 
 

@@ -8,8 +8,8 @@ from references import shared_parameters
 from floatviz.exact.formats import FORMATS
 from floatviz.exact.modes import Mode
 from floatviz.simulate.sums.method import ORDERS
+from floatviz.studies.sums.asked import KINDS
 from floatviz.ui import address
-from floatviz.ui.sum.asked import KINDS
 from floatviz.ui.sum.form import PRESETS
 
 

@@ -11,6 +11,7 @@ from harness import ROOT
 
 from floatviz import InputError, get_format
 from floatviz.server import queue as module
+from floatviz.server import worker
 from floatviz.server.jobs import Job
 from floatviz.server.queue import Queue
 from floatviz.server.worker import DeviceError
@@ -28,7 +29,7 @@ def result(queue, job, visitor="a"):
 
 
 def call(queue, function, *arguments):
-    return result(queue, Job.of(function, *arguments))
+    return result(queue, Job.of(function, *arguments).under(()))
 
 
 def until(condition):
@@ -39,10 +40,11 @@ def until(condition):
 
 
 @pytest.fixture
-def release(queue, tmp_path):
-    """The worker is occupied until this is called."""
+def release(queue, tmp_path, monkeypatch):
+    """The queue is occupied until this is called."""
+    monkeypatch.setattr(module, "_SLOW_SECONDS", 1000)
     ticket = queue.submit(Job.of(sample_jobs.wait_for, tmp_path / "go"), "occupier")
-    until(lambda: ticket not in queue._waiting)
+    until(lambda: ticket.started_at)
     return (tmp_path / "go").touch
 
 
@@ -53,12 +55,12 @@ def test_a_worker_that_dies_or_hangs_is_replaced(queue, monkeypatch):
         call(queue, os._exit, 1)
     second = call(queue, os.getpid)
     with monkeypatch.context() as patch, pytest.raises(DeviceError, match=r"after 0\.2 seconds"):
-        patch.setattr(module, "MAX_SECONDS", 0.2)
+        patch.setattr(worker, "MAX_SECONDS", 0.2)
         call(queue, time.sleep, 1000)
     third = call(queue, os.getpid)
     os.kill(third, signal.SIGKILL)  # while idle, so nobody need hear of it
     assert len({first, second, third, call(queue, os.getpid)}) == 4
-    assert not psutil.pid_exists(second) and queue.workers_lost == 3
+    assert not psutil.pid_exists(second) and queue.torch_restarts == 3
 
 
 def test_a_worker_that_grows_as_with_a_cuda_context_is_kept(queue):
@@ -74,7 +76,7 @@ def test_only_a_fatal_gpu_error_gets_a_new_process(queue, for_good):
         DeviceError, match=r"could not run this: CUDA error: an illegal memory access$"
     ):
         call(queue, sample_jobs.fail_on_the_gpu, for_good)
-    assert (call(queue, os.getpid) != before) == for_good == queue.workers_lost
+    assert (call(queue, os.getpid) != before) == for_good == queue.torch_restarts
 
 
 def test_a_device_out_of_memory_is_a_plain_message(queue):
@@ -98,7 +100,7 @@ def test_a_long_job_reports_each_slice_and_lets_others_in(queue, tmp_path):
     (tmp_path / "1").touch()
     until(lambda: long.progress and long not in queue._waiting)
     assert long.progress == (1 / 3, 1)
-    short = queue.submit(Job.of(abs, -7), "b")
+    short = queue.submit(Job.of(abs, -7).under(()), "b")
     (tmp_path / "2").touch()
     assert short.result.result(120) == 7 and not long.result.done()
     (tmp_path / "3").touch()
@@ -138,19 +140,65 @@ def test_a_job_is_private_unless_declared_shared(queue, release):
     assert len({shared, result(queue, job), *(each.result.result(120) for each in private)}) == 4
 
 
-def test_the_queue_is_bounded_and_leaving_frees_a_place(queue, release):
+def test_the_queue_is_bounded_and_leaving_frees_a_place(queue, release, monkeypatch):
+    monkeypatch.setattr(module, "MAX_WAITING", 50)
     oldest, *mine = (queue.submit(Job.of(abs, n), "a") for n in range(module.MAX_PER_VISITOR + 1))
     with pytest.raises(DeviceError, match="newer run"):
         oldest.result.result(0)
     for visitor in range(module.MAX_WAITING - len(mine)):
         last = queue.submit(Job.of(abs, 1), str(visitor))
-    with pytest.raises(DeviceError, match="queue is full"):
+    with pytest.raises(DeviceError, match="Too many people"):
         queue.submit(Job.of(os.getpid), "late")
     queue.leave(mine[0], "a")
     assert queue.place(last) == module.MAX_WAITING - 1
     release()
     assert last.result.result(120) == 1
     assert mine[0].result.exception() and not mine[1].result.exception()
+
+
+def test_a_thousand_wait_their_turn_and_are_answered_in_order(queue, release):
+    tickets = [queue.submit(Job.of(time.time_ns), str(visitor)) for visitor in range(1000)]
+    assert [queue.place(ticket) for ticket in tickets] == list(range(1, 1001))
+    release()
+    times = [ticket.result.result(120) for ticket in tickets]
+    assert times == sorted(times)
+
+
+def test_others_pass_a_slow_job_but_no_two_large_ones_run_at_once(queue, tmp_path):
+    slow = queue.submit(Job.of(sample_jobs.wait_for, tmp_path / "go").large(), "a")
+    large = queue.submit(Job.of((tmp_path / "go").exists).large(), "b")
+    assert result(queue, Job.of(abs, -1), "c") == 1
+    assert not slow.result.done() and queue.place(large) == 1
+    (tmp_path / "go").touch()
+    assert large.result.result(120) is True
+
+
+def test_the_device_runs_one_job_at_a_time(queue, tmp_path):
+    queue.submit(Job.of(sample_jobs.wait_for, tmp_path / "go").under(()), "a")
+    other = queue.submit(Job.of((tmp_path / "go").exists).under((("OLDER", "1"),)), "b")
+    assert result(queue, Job.of(abs, -1), "c") == 1
+    (tmp_path / "go").touch()
+    assert other.result.result(120) is True
+
+
+def test_a_job_that_reports_ends_when_it_is_left_and_its_worker_lives_on(queue, monkeypatch):
+    monkeypatch.setattr(worker, "_KILL_AFTER_SECONDS", 1000)
+    before = result(queue, Job.of(os.getpid))
+    ticket = queue.submit(Job.reporting(sample_jobs.never_end), "a")
+    until(lambda: ticket.progress)
+    assert ticket.progress.done == 0.5
+    queue.leave(ticket, "a")
+    assert isinstance(ticket.result.exception(120), worker.Cancelled)
+    assert result(queue, Job.of(os.getpid)) == before
+
+
+def test_any_other_job_is_killed_when_it_is_left(queue):
+    before = result(queue, Job.of(os.getpid))
+    ticket = queue.submit(Job.of(time.sleep, 1000), "a")
+    until(lambda: ticket.started_at)
+    queue.leave(ticket, "a")
+    assert isinstance(ticket.result.exception(120), worker.Cancelled)
+    assert not psutil.pid_exists(before) and result(queue, Job.of(abs, -1)) == 1
 
 
 def test_an_environment_reaches_only_its_own_worker(queue):

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from markupsafe import Markup
 
 from floatviz.exact.errors import InputError
 from floatviz.exact.results import Result
+from floatviz.formula.pacing import Progress
 from floatviz.formula.repeats import Repeat
 from floatviz.formula.sweeps import Sweep
 from floatviz.studies.formula.asked import Asked
@@ -51,3 +52,15 @@ def overlay(asked: Asked, others: Sequence[Asked], work: Callable[[Asked], Line]
         except InputError as error:
             left_out[other] = str(error)
     return Overlay(asked, lines, left_out)
+
+
+def line_of(
+    work: Callable[..., Line],
+    asked: Asked,
+    options: Mapping[str, Any],
+    progress: Progress | None = None,
+) -> Line:
+    """`sweep` or `repeat`, with the experiments behind its finding already made."""
+    line = work(**asked.arguments, **options, progress=progress)
+    _ = line.finding
+    return line

@@ -12,7 +12,7 @@ from floatviz.exact.results import Result
 from floatviz.simulate.arrays import Floats
 from floatviz.simulate.gpus import GPUS
 from floatviz.simulate.layer_error import in_float64, relative_error, same, stored
-from floatviz.simulate.layers import Layer
+from floatviz.simulate.layers import Layer, Recipe
 from floatviz.simulate.linear import simulate_linear
 from floatviz.simulate.tensor_cores import Block, block_at
 
@@ -100,7 +100,8 @@ class BlockLoss(Result):
         return f"{sentence}."
 
 
-def compare_gpus(layer: Layer, storage: Format) -> GpuComparison:
+def compare_gpus(recipe: Recipe, storage: Format) -> GpuComparison:
+    _, layer = recipe.layers()
     layer = stored(layer._replace(bias=None), storage)
     machines = {LOOP: None} | {name: name for name in GPUS if storage.name in GPUS[name].cores}
     outputs = {

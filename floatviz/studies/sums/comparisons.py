@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Mapping
-from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Any, NamedTuple
@@ -94,22 +93,22 @@ def try_remedies(
     total: Summation,
     *,
     output_follows: bool = True,
-    while_trying: Callable[[str, float], AbstractContextManager[Any]] = lambda *_: nullcontext(),
+    progress: Callable[[float], object] = lambda _: None,
 ) -> Remedies:
     """Work the sum again with one change at a time.
 
-    If `output_follows`, a wider accumulator also widens the output. `while_trying` is given each
-    remedy's name and the share of the work that is done.
+    If `output_follows`, a wider accumulator also widens the output. `progress` is told the share
+    of the work that is done.
     """
     ideas, attempts = _ideas(total, output_follows), []
     for done, (name, how, changes) in enumerate(ideas):
         changed = Summation(total.terms, total.start, replace(total.method, **changes))
         terms = total.terms if changes else Grouped(total.terms)
-        with while_trying(name, done / len(ideas)):
-            try:
-                result = changed.output_of(add_up(terms, changed.start_held, changed.method))
-            except InputError:
-                result = None
+        progress(done / len(ideas))
+        try:
+            result = changed.output_of(add_up(terms, changed.start_held, changed.method))
+        except InputError:
+            result = None
         attempts.append(Attempt(name, how, result, total.true, tuple(changes.items())))
     return Remedies(Attempt("as it is", "", total.result, total.true), tuple(attempts))
 

@@ -7,8 +7,7 @@ from floatviz.device.records import Device
 from floatviz.exact.formats import Format, get_format
 from floatviz.exact.modes import Mode
 from floatviz.probe.bench import Shape, Trial, checked_shape
-from floatviz.probe.report import Report, probe
-from floatviz.server.cache import cached
+from floatviz.probe.report import Report
 from floatviz.server.jobs import Job
 from floatviz.ui import live, snippets
 
@@ -58,18 +57,19 @@ class Simulation(NamedTuple):
     def dtype(self) -> Format:
         return get_format("fp32" if self.format == "tf32" else self.format)
 
-    @cached
     def report(self) -> Report:
-        from floatviz.probe.simulated import simulated  # loads numba
+        from floatviz.probe.simulated import probe_simulation  # loads numba
 
-        linear = simulated(
+        job = Job.of(
+            probe_simulation,
             self.dtype,
+            Shape(SIMULATED_ROWS, self.k, SIMULATED_ROWS),
             storage=self.format,
             gpu=self.gpu,
             accumulator=self.accumulator,
             mode=self.mode,
         )
-        return probe(linear, self.dtype, shape=(SIMULATED_ROWS, self.k, SIMULATED_ROWS))
+        return live.run(job.shared(), "Probing the simulation")
 
     def snippet(self, trials: tuple[Trial, ...]) -> str:
         zeros = f"np.zeros(({SIMULATED_ROWS}, {self.k}))"

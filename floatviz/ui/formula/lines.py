@@ -4,14 +4,12 @@ import math
 from collections.abc import Callable, Iterable
 from typing import Any
 
-import streamlit as st
-
 from floatviz.formula.evaluation import Evaluation
 from floatviz.formula.program import usual_variable
-from floatviz.server.cache import cached
+from floatviz.server.jobs import Job
 from floatviz.studies.formula.asked import Asked
-from floatviz.studies.formula.overlay import Line, Overlay, overlay
-from floatviz.ui import address, charts, controls, layout, markup, palette
+from floatviz.studies.formula.overlay import Line, Overlay, line_of, overlay
+from floatviz.ui import address, charts, controls, layout, live, markup, palette
 from floatviz.ui.formula import steps
 from floatviz.ui.formula.shared import second_formula
 
@@ -37,25 +35,15 @@ def lead(
     work: Callable[..., Line], doing: str, asked: Asked, others: list[Asked], **options: Any
 ) -> Overlay[Line]:
     """Run `sweep` or `repeat` for each line, and show the finding."""
-    lines = overlay(asked, others, lambda line: _with_progress(work, doing, line, **options))
+
+    def worked(line: Asked) -> Line:
+        return live.run(Job.reporting(line_of, work, line, options).shared(), doing)
+
+    lines = overlay(asked, others, worked)
     for line, reason in lines.left_out.items():
         layout.problem(f"The chart leaves out {lines.name(line)}. {reason}")
     layout.finding(lines.finding, source="exact")
     return lines
-
-
-@cached
-def _with_progress(work: Callable[..., Line], doing: str, asked: Asked, **options: Any) -> Line:
-    """A bar appears if the work is slow. Each report is also a chance for a click to stop it."""
-    place = st.empty()
-    try:
-        return work(
-            **asked.arguments,
-            **options,
-            progress=lambda done: markup.show(markup.progress(doing, done), into=place),
-        )
-    finally:
-        place.empty()
 
 
 def detail(where: str, evaluation: Evaluation, asked: Asked) -> None:

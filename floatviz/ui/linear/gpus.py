@@ -9,12 +9,11 @@ from floatviz.device.records import Device
 from floatviz.exact.formats import BF16, FP32, Format, get_format
 from floatviz.exact.printing import about
 from floatviz.exact.rounding import round_number
-from floatviz.server.cache import cached
 from floatviz.server.jobs import Job
 from floatviz.simulate.arrays import Floats
 from floatviz.simulate.gpus import GPUS, nearest_model
 from floatviz.simulate.layer_error import relative_error
-from floatviz.simulate.layers import Layer, Recipe
+from floatviz.simulate.layers import Layer
 from floatviz.simulate.rounding import round_array
 from floatviz.studies.layer.gpus import (
     GpuComparison,
@@ -38,11 +37,6 @@ _STORAGE = ("fp16", "bf16", "tf32", "e4m3fn", "e5m2")
 _LIVE = "live"
 
 
-@cached
-def _on_gpus(recipe: Recipe, storage: Format) -> GpuComparison:
-    return compare_gpus(recipe.layers()[1], storage)
-
-
 def show(setting: Setting) -> None:
     with controls.row():
         name = controls.choice(
@@ -50,7 +44,8 @@ def show(setting: Setting) -> None:
         )
     storage, device, is_shared = get_format(name), setting.device, setting.recipe.is_random
     _, layer = setting.layers()
-    compared = _on_gpus(setting.recipe, storage) if is_shared else compare_gpus(layer, storage)
+    simulation = Job.of(compare_gpus, setting.recipe, storage)
+    compared = live.run(simulation.shared() if is_shared else simulation, "Simulating the GPUs")
     job = Job.of(remote.compute_type.sums_in_fp32, setting.recipe, storage.name, device.kind)
     measured = live.run(job.shared() if is_shared else job)
 

@@ -3,11 +3,9 @@
 from floatviz.exact import printing
 from floatviz.exact.parsing import read_number
 from floatviz.exact.rounding import Rounded
-from floatviz.server.cache import cached
+from floatviz.server.jobs import Job
 from floatviz.studies.rounding_bias import range_around, rounding_bias
-from floatviz.ui import charts, controls, layout, palette
-
-_rounding_bias = cached(rounding_bias)
+from floatviz.ui import charts, controls, layout, live, palette
 
 
 def across_a_range(rounded: Rounded, seed: int) -> None:
@@ -16,7 +14,8 @@ def across_a_range(rounded: Rounded, seed: int) -> None:
     with controls.row():
         start = read_number(controls.text("from", "From", printing.exact(default_start)))
         end = read_number(controls.text("to", "To", printing.exact(default_end)))
-    study = _rounding_bias(start, end, format, rounded.mode, seed)
+    job = Job.of(rounding_bias, start, end, format, rounded.mode, seed)
+    study = live.run(job.shared(), "Rounding the range")
     layout.finding(study.finding, source="exact")
     markers = (palette.REFERENCE, "x"), (palette.style(format).colour, "circle")
     traces = [

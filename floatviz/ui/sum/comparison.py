@@ -2,47 +2,39 @@
 
 import math
 from collections.abc import Container
-from dataclasses import replace
 
 from markupsafe import Markup
 
 from floatviz.device import remote
 from floatviz.exact.printing import exact
-from floatviz.server.cache import cached
 from floatviz.server.jobs import Job
 from floatviz.simulate.sums.terms import GROUP, Listed, is_dot
-from floatviz.studies.sums.comparisons import Attempt, Remedies, judge_libraries, try_remedies
+from floatviz.studies.sums.asked import Asked
+from floatviz.studies.sums.comparisons import Attempt, judge_libraries, try_remedies
+from floatviz.studies.sums.total import Total
 from floatviz.studies.sums.wording import digits_to_tell
 from floatviz.ui import address, layout, live, markup, reading, snippets
 from floatviz.ui.markup import tag
-from floatviz.ui.sum.asked import Asked, worked, working
+from floatviz.ui.sum import work
 
 _FULL_BAR = 9  # correct digits
 
 
-def show_remedies(asked: Asked) -> None:
-    remedies = _remedies(asked, "output" not in address.current().values)
+def show_remedies(asked: Asked, total: Total) -> None:
+    output_follows = "output" not in address.current().values
+    job = Job.reporting(try_remedies, total, output_follows=output_follows)
+    remedies = work.run(job, asked, "Trying the remedies", output_follows)
     layout.finding(remedies.finding, source="simulated")
     rows = [_row(remedies.as_it_is.name, remedies.as_it_is)]
     for attempt in remedies.attempts:
-        link = _link(asked, attempt)
+        link = _link(asked, total, attempt)
         name = tag("a", attempt.name, href=link, data_link="") if link else attempt.name
         rows.append(_row(name, attempt))
     _table("Remedies", "Remedy", rows, marked=[0])
 
 
-@cached
-def _remedies(asked: Asked, output_follows: bool) -> Remedies:
-    total = worked(asked)
-    return try_remedies(
-        total,
-        output_follows=output_follows,
-        while_trying=lambda name, done: working(total.terms.size, f"Trying {name}", done),
-    )
-
-
-def _link(asked: Asked, attempt: Attempt) -> str | None:
-    changes, terms = dict(attempt.changes), worked(asked).terms
+def _link(asked: Asked, total: Total, attempt: Attempt) -> str | None:
+    changes, terms = dict(attempt.changes), total.terms
     changes.pop("output", None)  # it follows the accumulator by itself
     if not changes:
         is_plain = asked.kind == "constant" and not is_dot(terms) and terms.size % GROUP == 0
@@ -52,20 +44,19 @@ def _link(asked: Asked, attempt: Attempt) -> str | None:
     return address.current().changed(**changes, at=None)
 
 
-def show_libraries(asked: Asked) -> None:
-    total = worked(asked)
+def show_libraries(asked: Asked, total: Total) -> None:
     storage, terms = total.method.storage, total.terms
     if storage.name not in snippets.NUMPY_DTYPES:
         layout.note(f"Neither numpy nor torch has a dtype to sum {storage} in.")
         return
     job = Job.of(
         remote.sums.library_sums,
-        replace(terms),  # without what it has remembered, so that equal sums share a job
+        terms,
         total.start,
         storage.name,
         snippets.NUMPY_DTYPES[storage.name].partition(".")[2],
     )
-    device, sums = live.run(job.shared(), "Summing in numpy and torch")
+    device, sums = live.run(work.shared(job, asked), "Summing in numpy and torch")
     judged = judge_libraries(total, sums)
     layout.finding(judged.finding, source=live.measured_on(device))
     rows = [_row(markup.mono(one.name), one) for one in judged.attempts if one.result]

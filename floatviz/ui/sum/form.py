@@ -4,8 +4,8 @@ import streamlit as st
 
 from floatviz.exact.words import listed
 from floatviz.simulate.sums.method import DEFAULT_BLOCK, ORDERS, checked_method
+from floatviz.studies.sums.asked import KINDS, MAX_TERMS, TYPED, Asked
 from floatviz.ui import address, controls, reading
-from floatviz.ui.sum.asked import KINDS, MAX_TERMS, TYPED, Asked
 
 PRESETS: dict[str, dict[str, object]] = {
     "Adding 3": {},

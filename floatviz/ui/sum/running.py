@@ -7,11 +7,10 @@ from markupsafe import Markup
 
 from floatviz.exact.printing import about, brief
 from floatviz.exact.values import Value, difference
-from floatviz.server.cache import cached
+from floatviz.studies.sums.asked import TYPED, Asked
 from floatviz.studies.sums.causes import name_of, shares
 from floatviz.studies.sums.total import Total
 from floatviz.ui import charts, layout, markup, palette, reading
-from floatviz.ui.sum.asked import TYPED, Asked, worked
 
 _EVENTS = {
     "inexact": ("First inexact", "circle-open"),
@@ -40,11 +39,11 @@ def marks(total: Total) -> list[Mark]:
     return found
 
 
-def show(asked: Asked) -> None:
-    sentence, traces, facts = _drawn(asked)
-    size = worked(asked).terms.size
+def show(asked: Asked, total: Total) -> None:
+    traces, size = _traces(total), total.terms.size
+    opening, digits, rest = total.sentence
     log = asked.kind in _SLOW_SERIES and size >= 100
-    layout.finding(sentence, source="simulated")
+    layout.finding(opening, markup.number(total.result, digits), rest, source="simulated")
     charts.show(
         traces,
         "The running sum and the true sum, and under them the error, against the terms taken.",
@@ -56,15 +55,7 @@ def show(asked: Asked) -> None:
         yaxis2=charts.axis("Error", domain=[0, 0.28]),
         hovermode="x unified",
     )
-    markup.show(facts)
-
-
-@cached
-def _drawn(asked: Asked) -> tuple[Markup, list[charts.Trace], Markup]:
-    total = worked(asked)
-    opening, digits, rest = total.sentence
-    sentence = markup.join(opening, markup.number(total.result, digits), rest)
-    return sentence, _traces(total), _facts(asked, total)
+    markup.show(_facts(asked, total))
 
 
 def _traces(total: Total) -> list[charts.Trace]:

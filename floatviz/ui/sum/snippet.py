@@ -10,9 +10,9 @@ from floatviz.exact.printing import exact
 from floatviz.simulate.rounding import round_array
 from floatviz.simulate.sums.method import checked_method
 from floatviz.simulate.sums.terms import Generated, Listed
+from floatviz.studies.sums.asked import Asked
 from floatviz.studies.sums.total import Total
 from floatviz.ui.snippets import NUMPY_DTYPES, literal, with_imports
-from floatviz.ui.sum.asked import Asked, worked
 
 _SERIES = {
     "harmonic": "1 / k",
@@ -23,8 +23,7 @@ _SERIES = {
 _ADDS_CORRECTLY = ("fp64", "fp32", "fp16", "bf16")
 
 
-def snippet(asked: Asked) -> str:
-    total = worked(asked)
+def snippet(asked: Asked, total: Total) -> str:
     lines = _in_numpy(total) if _suits_numpy(total) else _in_floatviz(total)
     return with_imports("\n".join([*lines, f"print(float(total))  # {float(total)!r}"]))
 

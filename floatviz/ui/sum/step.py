@@ -3,14 +3,16 @@
 from floatviz.exact.by_hand import work_by_hand
 from floatviz.exact.printing import brief
 from floatviz.exact.values import difference
+from floatviz.server.jobs import Job
+from floatviz.studies.sums.asked import Asked
+from floatviz.studies.sums.total import Total
 from floatviz.studies.sums.wording import digits_to_tell
 from floatviz.ui import address, by_hand, controls, layout, markup
-from floatviz.ui.sum.asked import Asked, addition, worked
+from floatviz.ui.sum import work
 from floatviz.ui.sum.running import marks
 
 
-def show(asked: Asked) -> None:
-    total = worked(asked)
+def show(asked: Asked, total: Total) -> None:
     size, method = total.terms.size, total.method
     events = {mark.name: mark.addition for mark in marks(total)}
     with controls.row():
@@ -23,7 +25,8 @@ def show(asked: Asked) -> None:
             {name: here.changed(at=at) for name, at in stops.items()}, "Go to", examples=False
         )
 
-    _, left, right, rounded = addition(asked, number)
+    job = Job.of(Total.addition, total, number)
+    _, left, right, rounded = work.run(job, asked, f"Finding addition {number:,}", number)
     exact = brief(rounded.exact, digits_to_tell(rounded.exact, rounded.value))
     layout.finding(
         f"Addition {number:,} is ",
