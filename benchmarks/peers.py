@@ -3,17 +3,22 @@
 Native casts go there and back. "Subnormal" data lies mostly in the format's subnormal range.
 """
 
+import json
+import os
+import subprocess
+import sys
+
 import apytypes
 import gfloat
+import llvmlite.binding
 import ml_dtypes
 import numpy as np
 import torch
-from gfloat.formats import format_info_bfloat16
 
 import floatviz as fv
 from benchmarks.measure import Row, against, race
 
-SIZES = {"1e3": 10**3, "1e5": 10**5, "1e7": 10**7}
+SIZES = {"1e5": 10**5, "1e7": 10**7}
 NATIVE = {
     "fp16": (np.float16, torch.float16),
     "bf16": (ml_dtypes.bfloat16, torch.bfloat16),
@@ -84,18 +89,17 @@ def casts():
                 yield Row(f"{label} {dtype} to {format}", measured, "2×, or 1.25 copies", met)
             for mode in MODES:
                 ratios = [custom_cast(x, mode) for x in samples(size, dtype, "e6m9")]
-                target = 1 if size == SIZES["1e3"] else 20
                 measured = "; subnormal ".join(f"{ratio:.0f}×" for ratio in ratios)
                 yield Row(
                     f"{label} {dtype} to e6m9, {mode}",
                     measured,
-                    f"{target}×",
-                    min(ratios) >= target,
+                    "20×",
+                    min(ratios) >= 20,
                 )
 
 
-def layer(side, format, exponent_bits, fraction_bits):
-    x, w = np.random.default_rng(0).normal(size=(2, side, side))
+def layer(format, exponent_bits, fraction_bits, where=""):
+    x, w = np.random.default_rng(0).normal(size=(2, 200, 310))
 
     def in_apytypes():
         a, b = (
@@ -105,20 +109,28 @@ def layer(side, format, exponent_bits, fraction_bits):
         return (a @ b).to_numpy()
 
     return against(
-        f"`simulate_linear`, {side}³, all in {format}",
+        f"`simulate_linear`, 200×310×200, all in {format}{where}",
         lambda: fv.simulate_linear(x, w, None, format, accumulator=format, output=format),
         {"apytypes": in_apytypes},
         20,
     )
 
 
+def layers(where=""):
+    return [layer("fp16", 5, 10, where), layer("bf16", 8, 7, where)]
+
+
 def run():
     yield from casts()
-    for side in (46, 215):  # 1e5 and 1e7 products
-        yield layer(side, "fp16", 5, 10)
-        yield layer(side, "bf16", 8, 7)
-    for text in ("0.1", "-63343.99805e-7"):
-        peer = {"gfloat": lambda text=text: gfloat.round_float(format_info_bfloat16, float(text))}
-        yield against(
-            f"`round_number` on `{text}`", lambda text=text: fv.round_number(text, "bf16"), peer, 1
-        )
+    yield from layers()
+    if llvmlite.binding.get_host_cpu_features().get("avx512f"):
+        # numba picks its processor once, so the other one needs a process of its own.
+        older = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx2,+fma"}
+        paths = {"PYTHONPATH": os.pathsep.join(sys.path)}
+        command = [sys.executable, "-m", __name__]
+        rows = subprocess.check_output(command, env=os.environ | older | paths)
+        yield from (Row(*row) for row in json.loads(rows))
+
+
+if __name__ == "__main__":
+    print(json.dumps(layers(", held to AVX2")))

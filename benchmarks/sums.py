@@ -65,7 +65,7 @@ def largest(open_link):
 
 def run():
     random = np.random.default_rng(0)
-    for power in (3, 5, 7):
+    for power in (5, 7):
         normal = random.normal(size=10**power)
         for dtype in ("float64", "float32"):
             name, values = f"`accumulate`, 1e{power} {dtype}", normal.astype(dtype)

@@ -1,4 +1,6 @@
 import math
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from fractions import Fraction
 from functools import reduce
 
@@ -186,6 +188,25 @@ def test_stochastic_sums_are_seeded_and_unbiased():
     assert len(set(totals)) > 30 and abs(np.mean(totals) - 6000) < 25
     long = accumulate(np.full(CHUNK + 50, 0.1), mode="stochastic", seed=3)
     assert float(long.addition(CHUNK + 50).rounded) == float(long)
+
+
+def test_a_sum_does_not_wait_for_another():
+    begun, may_end = threading.Event(), threading.Event()
+
+    class Endless(Generated):
+        def given(self):
+            begun.set()
+            may_end.wait()
+            return super().given()
+
+    long = Total(Endless("counting", 3), Fraction(0), checked_method())
+    with ThreadPoolExecutor() as pool:
+        pool.submit(repr, long)
+        begun.wait()
+        try:
+            assert "give 3," in pool.submit(lambda: accumulate([1, 2]).finding).result(120)
+        finally:
+            may_end.set()
 
 
 def test_adding_three():

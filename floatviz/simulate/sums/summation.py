@@ -1,9 +1,11 @@
 """A sum, worked out. All that takes a second pass over the terms waits until it is asked for."""
 
+from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from floatviz.exact.arithmetic import add, multiply
 from floatviz.exact.errors import InputError
@@ -19,6 +21,16 @@ from floatviz.simulate.sums.terms import Listed, Terms
 from floatviz.simulate.sums.trace import Trace, traced
 from floatviz.simulate.sums.truth import float_sums, known_value, true_sums
 
+T = TypeVar("T")
+
+
+class worked_once(cached_property[T]):
+    """Python 3.11 has one lock for all instances, so a short sum would wait for a long one."""
+
+    def __init__(self, work: Callable[[Any], T]) -> None:
+        super().__init__(work)
+        self.lock = nullcontext()
+
 
 class Addition(NamedTuple):
     number: int
@@ -33,12 +45,12 @@ class Summation:
     start: Value
     method: Method
 
-    @cached_property
+    @worked_once
     def held(self) -> float:
         """What the accumulator holds at the end."""
         return add_up(self.terms, self.start_held, self.method)
 
-    @cached_property
+    @worked_once
     def start_held(self) -> float:
         method = self.method
         return float(method.round_value(self.start, method.accumulator, method.stream(Stage.START)))
@@ -46,27 +58,27 @@ class Summation:
     def output_of(self, held: float) -> Rounded:
         return self.method.round_value(held, self.method.output, self.method.stream(Stage.OUTPUT))
 
-    @cached_property
+    @worked_once
     def result(self) -> Rounded:
         """The last rounding, from the accumulator to the output."""
         return self.output_of(self.held)
 
-    @cached_property
+    @worked_once
     def true(self) -> Value:
         """The exact sum of the start and the terms as they were given."""
         return add(known_value(self.start), self._true_terms)
 
-    @cached_property
+    @worked_once
     def _true_terms(self) -> Value:
         return true_sums(self.terms, [self.terms.size])[0]
 
-    @cached_property
+    @worked_once
     def true_as_stored(self) -> Value:
         """The exact sum of what the adder was handed: the best that any order could do."""
         stored = float_sums(self.terms.stored(self.method), [self.terms.size])[0]
         return add(from_float(self.start_held), stored)
 
-    @cached_property
+    @worked_once
     def experiments(self) -> tuple[tuple[Stage, Value], ...]:
         """For each stage, the sum if that stage and those before it round, and the rest are exact.
 
@@ -82,7 +94,7 @@ class Summation:
         sums |= {Stage.ADDITIONS: from_float(self.held), Stage.OUTPUT: self.result.value}
         return tuple(sums.items())
 
-    @cached_property
+    @worked_once
     def trace(self) -> Trace:
         """The running sum, thinned, and where it went wrong."""
         return traced(self.terms, known_value(self.start), self.start_held, self.method)

@@ -1,7 +1,6 @@
 """`accumulate`, and the answer that it gives."""
 
 from fractions import Fraction
-from functools import cached_property
 from typing import Any, NamedTuple
 
 from markupsafe import Markup
@@ -16,7 +15,7 @@ from floatviz.exact.rounding import round_value
 from floatviz.exact.stored import exact_value
 from floatviz.exact.values import difference, is_finite, relative_size
 from floatviz.simulate.sums.method import DEFAULT_BLOCK, checked_method
-from floatviz.simulate.sums.summation import Summation
+from floatviz.simulate.sums.summation import Summation, worked_once
 from floatviz.simulate.sums.terms import list_of
 from floatviz.studies.sums.causes import Cause, cause_of, shares
 from floatviz.studies.sums.wording import digits_to_tell, moves, subject
@@ -96,12 +95,12 @@ class Total(Summation, EqualByBits, Result):
         """The size of the error as a share of the true sum."""
         return relative_size(self.error, self.true)
 
-    @cached_property
+    @worked_once
     def cause(self) -> Cause | None:
         """What the error comes from, if there is one."""
         return cause_of(self)
 
-    @cached_property
+    @worked_once
     def sentence(self) -> Sentence:
         opening = f"{subject(self)} {'gives' if self.terms.size == 1 else 'give'} "
         try:
