@@ -104,7 +104,12 @@ def _sums_in_order(x: Floats, w: Floats, arithmetic: Arithmetic) -> Floats:
     if shortcuts.float64_suits(accumulator, mode, arithmetic.saturate, fused):
         shortcuts.layer_in_float64(x, columns, sums)
     elif carrier:
-        by_adder = shortcuts.fused_layer_by_adder if fused else shortcuts.layer_by_adder
+        if fused:
+            by_adder = shortcuts.fused_layer_by_adder
+        elif shortcuts.stays_in_range(x, w, accumulator):
+            by_adder = shortcuts.layer_in_range
+        else:
+            by_adder = shortcuts.layer_by_adder
         grid = packed_grid(accumulator, arithmetic.saturate, carrier)
         by_adder(x.astype(dtype, copy=False), columns, sums, grid)
     else:

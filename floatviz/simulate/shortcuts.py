@@ -117,6 +117,42 @@ def layer_by_adder(x: Floats, columns: Floats, sums: Floats, packed: PackedGrid)
             row[n] = nearest(row[n] + nearest(factor * column[n], grid), grid)
 
 
+def stays_in_range(x: Floats, w: Floats, accumulator: Format) -> bool:
+    """Whether `layer_in_range` may stand in for `layer_by_adder`. False for inf and NaN.
+
+    Rounding to nearest at most doubles a product, and an addition's error is at most that product.
+    """
+    reach = float(np.abs(x).sum(axis=1).max(initial=0)) * float(np.abs(w).max(initial=0))
+    return 4 * reach < float(accumulator.largest)
+
+
+@kernel
+def layer_in_range(x: Floats, columns: Floats, sums: Floats, packed: PackedGrid) -> None:
+    """In half the operations, since nothing overflows and no total is ever -0."""
+    grid = unpacked(packed)
+    _, fraction_bits = layout_of(grid.largest)
+    smallest_normal = float_of(like(grid.largest, grid.min_exponent << fraction_bits))
+    for m, k in np.ndindex(x.shape):
+        factor, row, column = x[m, k], sums[m], columns[k]
+        for n in range(row.size):
+            product = factor * column[n]
+            size = abs(product) if abs(product) > smallest_normal else smallest_normal
+            total = row[n] + _pushed(product, size, grid)
+            row[n] = _pushed(total, total, grid)  # a subnormal total is exact, whatever the gap
+
+
+@helper
+def _pushed(number: Any, size: Any, grid: Grid) -> Any:
+    """Rounded to the gap at `size`, by a pusher of 1.5 × a power of two, for either sign."""
+    bits = bits_of(size)
+    width, fraction_bits = layout_of(bits)
+    power = like(bits, bits & ((1 << (width - 1)) - (1 << fraction_bits)))
+    pusher = float_of(
+        like(bits, power + (grid.spare_bits << fraction_bits) + (1 << (fraction_bits - 1)))
+    )
+    return (number + pusher) - pusher
+
+
 @kernel
 def fused_layer_by_adder(x: Floats, columns: Floats, sums: Floats, packed: PackedGrid) -> None:
     grid = unpacked(packed)

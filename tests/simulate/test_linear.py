@@ -2,6 +2,7 @@ import math
 from fractions import Fraction
 
 import gmpy2
+import ml_dtypes
 import numpy as np
 import pytest
 from references import MPFR_MODES, mpfr_context, mpfr_round, same_floats, shared_checks
@@ -119,3 +120,13 @@ def test_a_wide_layer_matches_numpy_in_fp16():
     )
     expected = np.cumsum(x[:, None] * w, axis=-1)[..., -1]
     assert same_floats(fv.simulate_linear(x, w, None, "fp16", accumulator="fp16"), expected)
+
+
+@pytest.mark.parametrize("dtype", [np.float16, ml_dtypes.bfloat16, np.float32])
+def test_a_layer_that_cannot_overflow_matches_numpy_down_to_zero(dtype):
+    random, format = np.random.default_rng(0), fv.get_format(dtype)
+    for size in (1, math.sqrt(format.smallest_normal), math.sqrt(format.smallest)):
+        x, w = (random.normal(size=(2, 40, 50)) ** 3 * size / 4).astype(dtype)
+        x[0], w[0] = -0.0, -abs(w[0])
+        expected = np.cumsum(x[:, None] * w + dtype(0), axis=-1)[..., -1]
+        assert same_floats(fv.simulate_linear(x, w, storage=dtype, accumulator=dtype), expected)

@@ -47,7 +47,8 @@ SHORTCUTS = {
     "array by a carry": lambda: fv.round_array(BF16_TIE, "bf16").item(),
     "sum by lifting": lambda: float(fv.accumulate(TIE)),
     "sum by the adder": lambda: float(fv.accumulate(TIE, order="pairwise")),
-    "layer by the adder": lambda: layer([TIE], "fp16", "fp16"),
+    "layer in range": lambda: layer([TIE], "fp16", "fp16"),
+    "layer by the adder": lambda: layer([[32768, 16]], "fp16", "fp16"),
     "fused layer by the adder": lambda: layer([TIE], "fp16", "fp16", fused=True),
     "layer in float64": lambda: layer([[2.0**53, 1]], "fp32", "fp64"),
 }
