@@ -6,11 +6,13 @@ import os
 import socket
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import psutil
 
-from floatviz.exact.errors import InputError
+from floatviz.exact.errors import InputError, quoted
 
 _PACKAGE = Path(__file__).parent
 # A wheel carries app.py and .streamlit/ inside the package.
@@ -79,7 +81,8 @@ def _rehearse(folder: Path, settings: dict[str, str]) -> None:
 
 def classroom_flags(name: str) -> list[str]:
     """Listen everywhere, but answer only to known names, which defeats DNS rebinding."""
-    names = [name] if name else _network_addresses()
+    public_name, public_port = _name_and_port(name) if name else (None, None)
+    names = [public_name] if public_name else _network_addresses()
     if not names:
         raise InputError("This computer is on no network. Join one, or give --classroom a name.")
     host = socket.gethostname()
@@ -87,8 +90,18 @@ def classroom_flags(name: str) -> list[str]:
     return [
         "--server.address=0.0.0.0",
         f"--browser.serverAddress={names[0]}",
+        *([f"--browser.serverPort={public_port}"] if public_port else []),
         *(f"--server.allowedHosts={allowed_name}" for allowed_name in allowed),
     ]
+
+
+def _name_and_port(typed: str) -> tuple[str, int | None]:
+    """From what visitors type: `room.test`, `room.test:8080` or `https://room.test/`."""
+    with suppress(ValueError):
+        address = urlsplit(typed.strip() if "//" in typed else f"//{typed.strip()}")
+        if address.hostname and " " not in address.hostname:
+            return address.hostname, address.port
+    raise InputError(f"{quoted(typed)} is not a host name, such as floats.example.edu.")
 
 
 def _network_addresses() -> list[str]:

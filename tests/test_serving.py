@@ -1,8 +1,11 @@
 """The ways to start the app, and what a server does by default."""
 
 import asyncio
+import contextlib
+import gzip
 import http.client
 import ipaddress
+import re
 import socket
 import subprocess
 import sys
@@ -14,6 +17,7 @@ import websockets
 from harness import ROOT, serve
 from visitor import Visitor
 
+from floatviz import InputError
 from floatviz.cli import classroom_flags
 from floatviz.server.upload_gate import MAX_ARRIVING_BYTES
 from floatviz.ui.share import reachable
@@ -77,7 +81,7 @@ def test_uploads_on_their_way_in_have_a_budget(server):
 
 
 def test_a_classroom_server_admits_its_name():
-    with serve("--classroom", "room.test", "--server.address=localhost") as classroom:
+    with serve("--classroom", "Room.test:8080", "--server.address=localhost") as classroom:
         assert drawn(classroom, "", "room.test")
         with pytest.raises(websockets.InvalidStatus):
             drawn(classroom, "", "rebound.test")
@@ -104,3 +108,58 @@ def test_a_wheel_runs_from_any_folder_and_shows_no_traceback(tmp_path):
     assert "exception" in failure
     assert "a secret" not in failure
     assert "sum.py" not in failure
+
+
+@pytest.mark.parametrize(
+    "typed", ["room.test", " ROOM.test:8080", "https://room.test/", "http://room.test:80/a"]
+)
+def test_a_classrooms_name_is_taken_as_visitors_would_type_it(typed):
+    assert "--server.allowedHosts=room.test" in classroom_flags(typed)
+
+
+@pytest.mark.parametrize("typed", ["room.test:eighty", "my room", "http://"])
+def test_what_is_no_host_name_stops_the_command(typed):
+    with pytest.raises(InputError, match="is not a host name"):
+        classroom_flags(typed)
+
+
+def test_streamlits_scripts_are_sent_compressed_to_those_who_ask(server):
+    def fetch(path, **headers):
+        connection = http.client.HTTPConnection("localhost", server.port, timeout=60)
+        connection.request("GET", path, headers=headers)
+        response = connection.getresponse()
+        return response, response.read()
+
+    script = re.search(r'src="\.(/static/js/index[^"]*)"', fetch("/")[1].decode())[1]
+    plain, contents = fetch(script)
+    packed, packed_contents = fetch(script, **{"Accept-Encoding": "gzip", "Range": "bytes=0-9"})
+    assert gzip.decompress(packed_contents) == contents
+    assert len(packed_contents) < len(contents) / 2
+    assert packed.headers["Cache-Control"] == plain.headers["Cache-Control"]
+    assert fetch(script, **{"Accept-Encoding": "gzip"})[1] == packed_contents
+    assert fetch("/static/js/none.js", **{"Accept-Encoding": "gzip"})[1] == fetch("/")[1]
+
+
+def test_more_visitors_get_in_than_a_macs_limit_on_open_files_allows():
+    async def crowd(url):
+        async with contextlib.AsyncExitStack() as hall:
+            for _ in range(80):
+                visitor = await hall.enter_async_context(Visitor.at(url))
+                await visitor.open("")
+            return str(visitor.drawn)
+
+    limited = ("sh", "-c", 'ulimit -Sn 256; exec "$@"', "sh", sys.executable, "-m", "floatviz")
+    with serve(command=limited) as process:
+        assert "3DCCCCCD" in asyncio.run(crowd(process.url))
+
+
+def test_arrays_are_rounded_where_no_folder_can_take_numbas_cache():
+    # Root can write anywhere, so numba is left with no way to find a folder instead.
+    program = (
+        "import numba.core.caching as caching, floatviz as fv\n"
+        "caching.CacheImpl._locator_classes = []\n"
+        "print(fv.round_array([0.1], 'bf16')[0])"
+    )
+    assert (
+        float(subprocess.check_output([sys.executable, "-c", program], cwd=ROOT)) == 0.10009765625
+    )
