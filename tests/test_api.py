@@ -4,6 +4,8 @@ import dataclasses
 import inspect
 import math
 import pickle
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from fractions import Fraction
 
 import numpy as np
@@ -12,6 +14,7 @@ import torch
 
 import floatviz as fv
 from floatviz.exact import arithmetic, printing
+from floatviz.exact.results import Result, worked_once
 from floatviz.exact.rounding import round_value
 
 ARITHMETIC = {"storage", "accumulator", "output", "mode", "saturate", "seed", "fused"}
@@ -80,6 +83,25 @@ def test_a_result_prints_its_finding_draws_its_bits_and_cannot_be_changed(result
     assert "<svg" in result._repr_html_() and pickle.loads(pickle.dumps(result)) == result
     with pytest.raises(dataclasses.FrozenInstanceError):
         setattr(result, dataclasses.fields(result)[0].name, None)
+
+
+def test_a_slow_result_holds_up_no_other():
+    started, release = threading.Event(), threading.Event()
+
+    class Waiting(Result):
+        is_slow: bool
+
+        @worked_once
+        def answer(self):
+            started.set()
+            return not self.is_slow or release.wait(30)
+
+    with ThreadPoolExecutor() as threads:
+        slow = threads.submit(lambda: Waiting(True).answer)
+        started.wait()
+        assert Waiting(False).answer
+        release.set()
+        assert slow.result()
 
 
 def test_errors_are_signed_and_relative_errors_are_not():

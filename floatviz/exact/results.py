@@ -1,16 +1,21 @@
 """What every answer has: a finding that it prints, and a picture for notebooks."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass
 from fractions import Fraction
-from functools import cache
-from typing import TYPE_CHECKING, NamedTuple, Protocol
+from functools import cache, cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, dataclass_transform
 
 from markupsafe import Markup
 
 from floatviz.exact.formats import Format
+from floatviz.exact.values import Value, difference
 
 if TYPE_CHECKING:
     from jinja2 import Environment
+
+T = TypeVar("T")
 
 
 class Table(NamedTuple):
@@ -21,10 +26,16 @@ class Table(NamedTuple):
     marked: Sequence[int] = ()
 
 
+@dataclass_transform(frozen_default=True)
 class Result:
-    """The base of every answer. A dataclass that inherits it needs `repr=False`."""
+    """The base of every answer. Each class that inherits it becomes a frozen dataclass.
 
-    __slots__ = ()
+    One that holds arrays, which cannot be compared, says `class Cell(Result, eq=False)`.
+    """
+
+    def __init_subclass__(cls, eq: bool = True) -> None:
+        has_own_equality = cls.__eq__ is not object.__eq__
+        dataclass(frozen=True, repr=False, eq=eq and not has_own_equality)(cls)
 
     @property
     def finding(self) -> str:
@@ -42,26 +53,32 @@ class Result:
         return render("result.html", finding=self.finding, figure=self._figure())
 
 
-class HasError(Protocol):
-    """The two names by which every result gives its error. Either is None if it has no value."""
+class HasError:
+    """For a result that is one number, and has a true value to be compared with."""
+
+    def _value_and_true(self) -> tuple[Value, Value]:
+        raise NotImplementedError
 
     @property
     def error(self) -> Fraction | None:
-        """The result minus the true value."""
+        """The result minus the true value, where both are finite and known in full."""
+        return difference(*self._value_and_true())
 
     @property
     def relative_error(self) -> Fraction | None:
-        """The size of the error as a share of the true value."""
+        """The size of the error as a share of the true value. An error in 0 has no such share."""
+        error, (_, true) = self.error, self._value_and_true()
+        if not error:
+            return error
+        return abs(error / Fraction(true)) if true else None
 
 
 class EqualByBits:
     """For a result that is one stored number: two with the same bits in one format are equal.
 
-    So a NaN equals itself, and -0 does not equal 0. A dataclass that inherits this needs
-    `eq=False`. How a result came about is no part of its equality, so it makes a poor cache key.
+    So a NaN equals itself, and -0 does not equal 0. How a result came about is no part of its
+    equality, so it makes a poor cache key.
     """
-
-    __slots__ = ()
 
     def _format_and_code(self) -> tuple[Format, int]:
         raise NotImplementedError
@@ -73,6 +90,17 @@ class EqualByBits:
 
     def __hash__(self) -> int:
         return hash(self._format_and_code())
+
+
+class worked_once(cached_property[T]):
+    """A `cached_property` that holds up no other visitor.
+
+    Python 3.11's has one lock for all instances, so a short sum would wait for a long one.
+    """
+
+    def __init__(self, work: Callable[[Any], T]) -> None:
+        super().__init__(work)
+        self.lock = nullcontext()
 
 
 def render(template: str, **values: object) -> Markup:

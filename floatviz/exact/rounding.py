@@ -12,7 +12,6 @@ is dropped, which is more than half, so the count becomes 205, and 205 × 2^-11 
 """
 
 import math
-from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any, Literal, NamedTuple
 
@@ -29,18 +28,17 @@ from floatviz.exact.modes import (
 )
 from floatviz.exact.printing import brief
 from floatviz.exact.reasons import Rounding
+from floatviz.exact.results import HasError
 from floatviz.exact.stored import Stored, exact_value
 from floatviz.exact.values import (
     NAN_PAYLOAD_BITS,
     Value,
     as_value,
-    difference,
     floor_log2,
     is_finite,
     is_nan,
     is_negative,
     nan_fraction,
-    relative_size,
 )
 
 Flags = tuple[Literal["invalid", "overflow", "underflow", "inexact"], ...]
@@ -134,10 +132,8 @@ def _pack_special(value: float, format: Format, saturate: bool) -> tuple[int, Fl
         fraction = nan_fraction(value)
         return _nan_code(negative, format, fraction), () if fraction & _QUIET_BIT else ("invalid",)
     if value == 0:
-        return _signed_code(negative, 0, format), () if format.has_zero else (
-            "underflow",
-            "inexact",
-        )
+        flags: Flags = () if format.has_zero else ("underflow", "inexact")
+        return _signed_code(negative, 0, format), flags
     if negative and not format.signed:
         return _nan_code(False, format), ("invalid",)
     code = _overflow_code(negative, format, saturate)
@@ -182,8 +178,7 @@ class Cut(NamedTuple):
         return f"{int(self.dropped * 2**count):0{count}b}" if count > 0 else ""
 
 
-@dataclass(frozen=True, slots=True, eq=False, repr=False)
-class Rounded(Stored):
+class Rounded(Stored, HasError):
     """The result of a rounding, which can also say how it came about."""
 
     exact: Value
@@ -216,15 +211,8 @@ class Rounded(Stored):
     def is_exact(self) -> bool:
         return not self.flags or is_nan(self.exact)
 
-    @property
-    def error(self) -> Fraction | None:
-        """The result minus the number, where both are finite and known in full."""
-        return difference(self.value, self.exact)
-
-    @property
-    def relative_error(self) -> Fraction | None:
-        """The size of the error as a share of the number."""
-        return relative_size(self.error, self.exact)
+    def _value_and_true(self) -> tuple[Value, Value]:
+        return self.value, self.exact
 
     @property
     def carried(self) -> bool:

@@ -1,7 +1,6 @@
 """A code in a format, and what its bits mean."""
 
 import math
-from dataclasses import dataclass
 from fractions import Fraction
 from typing import Literal, NamedTuple
 
@@ -35,7 +34,6 @@ class Field(NamedTuple):
     highest: int  # the index of its first bit, 0 being the lowest of the code
 
 
-@dataclass(frozen=True, slots=True, eq=False, repr=False)
 class Stored(EqualByBits, Result):
     """One bit pattern. In fp16:
 

@@ -75,13 +75,6 @@ def difference(value: Value, true: Value) -> Fraction | None:
     return Fraction(value) - Fraction(true)
 
 
-def relative_size(error: Fraction | None, true: Value) -> Fraction | None:
-    """The size of an error as a share of the true value. An error in 0 has no such share."""
-    if not error:
-        return error
-    return abs(error / Fraction(true)) if true else None
-
-
 def make_nan(negative: bool, fraction: int) -> Special:
     """The float64 NaN with this fraction field."""
     sign = 1 << 63 if negative else 0

@@ -1,15 +1,13 @@
 """One evaluation, with every step kept."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from fractions import Fraction
-from functools import cached_property
 from typing import Any
 
 from floatviz.exact.errors import quoted
 from floatviz.exact.formats import Format
 from floatviz.exact.modes import Mode
-from floatviz.exact.results import EqualByBits, Result, Table
+from floatviz.exact.results import EqualByBits, Result, Table, worked_once
 from floatviz.exact.rounding import Rounded, round_value
 from floatviz.exact.words import counted, listed
 from floatviz.formula.blame import Blame, find_blame
@@ -51,10 +49,7 @@ class Outcome(EqualByBits, Result):
         return float(self.result)
 
 
-@dataclass(frozen=True, repr=False, eq=False)
 class Evaluation(Outcome):
-    result: Rounded
-    true: Truth
     steps: tuple[Step, ...]
     is_repeated: bool = False  # then even an error within one rounding can add up
 
@@ -72,7 +67,7 @@ class Evaluation(Outcome):
         error = self.relative_error
         return error is not None and error <= self.result.format.epsilon / 2 and self.is_best
 
-    @cached_property
+    @worked_once
     def blame(self) -> Blame:
         """Which troubles matter and which are harmless, as shown by experiment."""
         if not (self.is_repeated or any(step.trouble for step in self.steps)):

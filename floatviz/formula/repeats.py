@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from itertools import repeat as forever
 from itertools import tee
 from typing import Any, NamedTuple
@@ -11,7 +10,6 @@ from markupsafe import Markup
 
 from floatviz.exact.errors import InputError, quoted
 from floatviz.exact.modes import Mode
-from floatviz.exact.rounding import Rounded
 from floatviz.exact.values import Value, floor_log2, times_power_of_two
 from floatviz.exact.words import counted, listed
 from floatviz.formula.blame import mends
@@ -44,10 +42,7 @@ class TurningPoint(NamedTuple):
         return f", because of rounding in {listed(rounded)}" if 0 < len(rounded) <= 2 else ""
 
 
-@dataclass(frozen=True, repr=False, eq=False)
 class Repeat(Outcome):
-    result: Rounded
-    true: Truth
     variable: str
     values: tuple[float, ...]  # as stored at the start, and after each repeat
     true_values: tuple[float, ...]  # likewise; NaN from where they cannot be known

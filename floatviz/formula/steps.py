@@ -5,10 +5,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
 from fractions import Fraction
-from functools import cached_property
 from typing import NamedTuple
 
 from floatviz.exact.printing import about, brief
+from floatviz.exact.results import worked_once
 from floatviz.exact.rounding import Rounded
 from floatviz.exact.values import OffScale, Value, floor_log2, is_finite, is_nan
 from floatviz.formula.bounds import GOOD_BITS
@@ -96,7 +96,7 @@ class Step:
         # Only 128 bits of an irrational result are known, and tanh(100)'s error lies beyond them.
         return error if abs(error / Fraction(self.result.exact)) > 2 ** (16 - GOOD_BITS) else None
 
-    @cached_property
+    @worked_once
     def drift(self) -> Fraction | None:
         """The relative error so far: this step's, and all that it inherited."""
         return self.true.relative_error(self.result.value)
@@ -110,7 +110,7 @@ class Step:
             return 0
         return math.floor(-math.log2(max(self.drift, self.result.format.epsilon / 2)))
 
-    @cached_property
+    @worked_once
     def trouble(self) -> Trouble | None:
         """What went wrong here, whether or not it harms the formula's result."""
         return (

@@ -2,8 +2,6 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 from markupsafe import Markup
@@ -12,7 +10,7 @@ from floatviz.exact.errors import InputError
 from floatviz.exact.formats import FP64, Format
 from floatviz.exact.modes import Mode
 from floatviz.exact.parsing import read_number
-from floatviz.exact.results import Result
+from floatviz.exact.results import Result, worked_once
 from floatviz.exact.values import (
     NAN,
     OffScale,
@@ -39,8 +37,7 @@ from floatviz.formula.wording import share
 _WHOLLY_WRONG = 0.5  # a result that is further off than this has not one good bit
 
 
-@dataclass(frozen=True, repr=False, eq=False)
-class Sweep(Result):
+class Sweep(Result, eq=False):
     program: Program
     variable: str
     is_logarithmic: bool
@@ -53,22 +50,22 @@ class Sweep(Result):
     def format(self) -> Format:
         return self.program.last.format
 
-    @cached_property
+    @worked_once
     def judged(self) -> list[int]:
         """The points that have a true value."""
         return [i for i, error in enumerate(self.relative_errors) if not math.isnan(error)]
 
-    @cached_property
+    @worked_once
     def failures(self) -> list[int]:
         """The points where the true value is a number, but the result is inf or NaN."""
         return [i for i in self.judged if not math.isfinite(self.results[i])]
 
-    @cached_property
+    @worked_once
     def worst(self) -> int | None:
         """The first failure, or else the point with the largest error."""
         return max(self.failures or self.judged, key=self.relative_errors.__getitem__, default=None)
 
-    @cached_property
+    @worked_once
     def at_worst(self) -> Evaluation | None:
         """The steps at the worst point, unless it is a NaN that the format cannot hold."""
         if self.worst is None:
@@ -78,7 +75,7 @@ class Sweep(Result):
         except NoNaN:
             return None
 
-    @cached_property
+    @worked_once
     def verdict(self) -> str:
         """How the formula fares, in words that can follow its name and cover every point."""
         if not self.judged:
@@ -102,7 +99,7 @@ class Sweep(Result):
             return f"{listed(clauses)} (leaving out {left_out})"
         return listed(clauses)
 
-    @cached_property
+    @worked_once
     def finding(self) -> str:
         span = f"For {self.variable} from {self.points[0]} to {self.points[-1]}"
         finding = f"{span}, the formula in {self.program.format} {self.verdict}."

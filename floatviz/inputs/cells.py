@@ -4,7 +4,6 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import IntEnum, auto
-from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
@@ -14,6 +13,7 @@ from numpy.typing import NDArray
 from floatviz.exact.errors import InputError, quoted
 from floatviz.exact.formats import FP64
 from floatviz.exact.parsing import list_reader
+from floatviz.exact.results import worked_once
 from floatviz.exact.rounding import round_number
 from floatviz.inputs.patterns import PATTERN
 from floatviz.inputs.reading import Mask, Question
@@ -71,24 +71,24 @@ class Cells:
         values, kinds = _read(texts.column, decimal, progress)
         return cls(texts, values[texts.places], kinds[texts.places], split, decimal)
 
-    @cached_property
+    @worked_once
     def filled(self) -> Mask:
         return self.kinds != Kind.EMPTY
 
-    @cached_property
+    @worked_once
     def blank_rows(self) -> Mask:
         return np.logical_not(self.filled.any(axis=1))
 
-    @cached_property
+    @worked_once
     def numbers(self) -> Mask:
         return (self.kinds == Kind.NUMBER) | (self.kinds == Kind.HEX)
 
-    @cached_property
+    @worked_once
     def numeric(self) -> Mask:
         """The numbers, and what may have been meant as one."""
         return self.numbers | (self.kinds == Kind.ALMOST_NUMBER)
 
-    @cached_property
+    @worked_once
     def words(self) -> Mask:
         return self.filled & ~self.numbers & (self.kinds != Kind.MISSING)
 

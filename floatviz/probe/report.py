@@ -1,7 +1,6 @@
 """The whole probe: its questions in order, and their answers in words."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from floatviz.exact.errors import InputError
@@ -29,7 +28,6 @@ class Finding(NamedTuple):
     trials: tuple[Trial, ...]
 
 
-@dataclass(frozen=True, repr=False)
 class Report(Result):
     shape: Shape
     dtype: Format

@@ -1,7 +1,6 @@
 """One number's cast as programs do it: by way of other formats, and in torch."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from fractions import Fraction
 
 from floatviz.exact.formats import FP32, FP64, Format
@@ -13,7 +12,6 @@ from floatviz.exact.stored import Stored
 from floatviz.exact.words import listed
 
 
-@dataclass(frozen=True, repr=False)
 class Detour(Result):
     direct: Rounded
     hops: Sequence[Rounded]
@@ -50,7 +48,6 @@ def detour(direct: Rounded, via: Sequence[Format], seed: int = 0) -> Detour:
     return Detour(direct, (*hops, last))
 
 
-@dataclass(frozen=True, repr=False)
 class TorchCasts(Result):
     nearest: Rounded  # one rounding, to nearest-even
     results: Mapping[str, Stored]  # torch's, by the dtype that it started from

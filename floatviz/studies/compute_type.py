@@ -1,7 +1,6 @@
 """What the experiments on a live device show: batches, the bias, autocast and the flags."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 
 from floatviz.exact.formats import FP32, Format
 from floatviz.exact.printing import about, percent
@@ -10,7 +9,6 @@ from floatviz.exact.words import listed
 from floatviz.probe.comparison import Comparison, FlagTrial
 
 
-@dataclass(frozen=True, repr=False)
 class BatchEffect(Result):
     format: str
     by_size: Mapping[int, Comparison]  # each row alone, against the same row in a batch
@@ -29,7 +27,6 @@ class BatchEffect(Result):
         )
 
 
-@dataclass(frozen=True, repr=False)
 class BiasEffect(Result):
     format: str
     comparison: Comparison  # the bias inside `linear`, against one added afterwards
@@ -44,7 +41,6 @@ class BiasEffect(Result):
         )
 
 
-@dataclass(frozen=True, repr=False)
 class AutocastEffect(Result):
     format: str
     steps: Sequence[tuple[str, Format]]  # the input, then each layer and the format of its output
@@ -59,7 +55,6 @@ class AutocastEffect(Result):
         )
 
 
-@dataclass(frozen=True, repr=False)
 class FlagEffects(Result):
     trials: Sequence[FlagTrial]
 

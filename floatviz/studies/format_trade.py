@@ -1,7 +1,6 @@
 """What each of several formats trades away: range for precision, or precision for range."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from floatviz.exact.formats import Format
 from floatviz.exact.printing import about
@@ -11,7 +10,6 @@ from floatviz.exact.words import counted, listed
 _MOST_NAMED = 4
 
 
-@dataclass(frozen=True, repr=False)
 class FormatTrade(Result):
     formats: Sequence[Format]
 

@@ -1,7 +1,6 @@
 """What becomes of one number in each of several formats."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from fractions import Fraction
 
 from markupsafe import Markup
@@ -26,7 +25,6 @@ _ROUNDED = {
 }
 
 
-@dataclass(frozen=True, repr=False)
 class InEachFormat(Result):
     value: Value
     numbers: Mapping[Format, Stored | None]  # None where a NaN meets a format that has none

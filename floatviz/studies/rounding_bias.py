@@ -1,7 +1,6 @@
 """The error of rounding across a range of numbers, where truncation's bias shows."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from fractions import Fraction
 from statistics import fmean
 
@@ -21,7 +20,6 @@ _GAPS_SHOWN = 6
 _GOLDEN = Fraction(618_033_989, 10**9)
 
 
-@dataclass(frozen=True, repr=False)
 class RoundingBias(Result):
     offsets: Sequence[float]  # of each number from the start of the range, from 0 to 1
     errors: Mapping[Mode, Sequence[float]]  # in gaps: of truncation, and then of the other mode

@@ -1,16 +1,14 @@
 """A sum, worked out. All that takes a second pass over the terms waits until it is asked for."""
 
-from collections.abc import Callable
-from contextlib import nullcontext
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import cached_property
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple
 
 from floatviz.exact.arithmetic import add, multiply
 from floatviz.exact.errors import InputError
 from floatviz.exact.formats import FP64
 from floatviz.exact.modes import Mode, random_draw
+from floatviz.exact.results import worked_once
 from floatviz.exact.rounding import Rounded, round_value
 from floatviz.exact.stored import Stored
 from floatviz.exact.values import Value, from_float, is_nan
@@ -20,16 +18,6 @@ from floatviz.simulate.sums.orders import Adder, add_up, in_their_order
 from floatviz.simulate.sums.terms import Listed, Terms
 from floatviz.simulate.sums.trace import Trace, traced
 from floatviz.simulate.sums.truth import float_sums, known_value, true_sums
-
-T = TypeVar("T")
-
-
-class worked_once(cached_property[T]):
-    """Python 3.11 has one lock for all instances, so a short sum would wait for a long one."""
-
-    def __init__(self, work: Callable[[Any], T]) -> None:
-        super().__init__(work)
-        self.lock = nullcontext()
 
 
 class Addition(NamedTuple):

@@ -35,7 +35,6 @@ class Column:
         return f"{result} ({'; '.join(notes)})" if notes else result
 
 
-@dataclass(frozen=True, repr=False)
 class Comparison(Result):
     format: Format  # the one in which two formulas are set against each other
     columns: tuple[Column, ...]

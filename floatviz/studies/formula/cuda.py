@@ -1,7 +1,5 @@
 """Whether CUDA's half arithmetic gives the same bits natively as through float."""
 
-from dataclasses import dataclass
-
 from floatviz.exact.formats import FP16
 from floatviz.exact.results import Result, Table
 from floatviz.formula.evaluation import Evaluation, evaluate
@@ -18,7 +16,6 @@ COLUMNS = {
 }
 
 
-@dataclass(frozen=True, repr=False)
 class HalfWays(Result):
     rows: tuple[tuple[Evaluation, ...], ...]  # for x = 0, 1, 2 and 3, in the order of COLUMNS
 

@@ -1,7 +1,6 @@
 """A sweep or a repeat, beside the same for a second formula or for other formats."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
 from markupsafe import Markup
@@ -18,7 +17,6 @@ MAX_LINES = 4
 Line = TypeVar("Line", Sweep, Repeat)
 
 
-@dataclass(frozen=True, repr=False)
 class Overlay(Result, Generic[Line]):
     asked: Asked
     lines: Mapping[Asked, Line]  # the one that was asked for comes first

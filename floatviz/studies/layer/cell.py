@@ -1,7 +1,5 @@
 """One output of a layer: its products, their exact sum, and what the device made of them."""
 
-from dataclasses import dataclass
-
 from floatviz.exact.formats import Format
 from floatviz.exact.printing import brief
 from floatviz.exact.results import Result
@@ -13,8 +11,7 @@ from floatviz.simulate.layer_report import LayerRun
 from floatviz.simulate.layers import Layer
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Cell(Result):
+class Cell(Result, eq=False):
     row: int
     column: int
     format: Format

@@ -1,7 +1,6 @@
 """Which format is furthest from float64 on a layer, and why."""
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -14,8 +13,7 @@ from floatviz.simulate.layers import Recipe
 _ALIKE = 0.95  # errors above this share of the largest are not worth ranking
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class LayerErrors(Result):
+class LayerErrors(Result, eq=False):
     """One layer, really run in several formats."""
 
     recipe: Recipe

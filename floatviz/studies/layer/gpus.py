@@ -1,14 +1,12 @@
 """A layer on simulated GPUs and a plain fp32 loop, and one block of a tensor core's sum."""
 
 import math
-from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from floatviz.exact.formats import FP32, Format
 from floatviz.exact.printing import about, brief, percent, power
-from floatviz.exact.results import Result
+from floatviz.exact.results import Result, worked_once
 from floatviz.simulate.arrays import Floats
 from floatviz.simulate.gpus import GPUS
 from floatviz.simulate.layer_error import in_float64, relative_error, same, stored
@@ -20,8 +18,7 @@ LOOP = "fp32 loop"
 _BLOCKS_TRIED = 8  # from the end, where the sum is usually largest, to find one worth drawing
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class GpuComparison(Result):
+class GpuComparison(Result, eq=False):
     """The fp32 outputs of a layer without its bias, from operands in `storage`."""
 
     storage: Format
@@ -32,7 +29,7 @@ class GpuComparison(Result):
     def gpus(self) -> list[str]:
         return [name for name in self.outputs if name != LOOP]
 
-    @cached_property
+    @worked_once
     def errors(self) -> dict[str, float]:
         return {name: relative_error(output, self.exact) for name, output in self.outputs.items()}
 
@@ -71,8 +68,7 @@ class GpuComparison(Result):
         )
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class BlockLoss(Result):
+class BlockLoss(Result, eq=False):
     """What one step of a tensor core cuts from its terms."""
 
     block: Block

@@ -1,7 +1,7 @@
 """Every series that one visitor asked for, and the sentence that they support."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from floatviz.device.records import Device
 from floatviz.device.speed_records import BASELINE, OPERATIONS
@@ -11,7 +11,6 @@ from floatviz.studies.speed import findings
 from floatviz.studies.speed.comparison import comparisons, shared_size
 
 
-@dataclass(frozen=True, repr=False)
 class Race(Result):
     device: Device
     now: Sequence[Series]

@@ -4,16 +4,16 @@ import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from typing import Any, NamedTuple
+from typing import Any
 
 from floatviz.exact.errors import InputError
 from floatviz.exact.formats import FP32, FP64, Format
 from floatviz.exact.modes import Mode
 from floatviz.exact.printing import about, brief, percent
-from floatviz.exact.results import Result, Table
+from floatviz.exact.results import HasError, Result, Table
 from floatviz.exact.rounding import round_number
 from floatviz.exact.stored import Stored
-from floatviz.exact.values import NAN, Value, difference, is_finite, relative_size
+from floatviz.exact.values import NAN, Value, is_finite
 from floatviz.exact.words import listed
 from floatviz.simulate.sums.orders import add_up
 from floatviz.simulate.sums.summation import Summation
@@ -21,7 +21,8 @@ from floatviz.simulate.sums.terms import GROUP, Grouped, is_dot
 from floatviz.studies.sums.wording import digits_to_tell
 
 
-class Attempt(NamedTuple):
+@dataclass(frozen=True)
+class Attempt(HasError):
     """One way of working a sum, and what came of it."""
 
     name: str
@@ -30,13 +31,8 @@ class Attempt(NamedTuple):
     true: Value
     changes: tuple[tuple[str, Any], ...] = ()  # to the method
 
-    @property
-    def error(self) -> Fraction | None:
-        return None if self.result is None else difference(self.result.value, self.true)
-
-    @property
-    def relative_error(self) -> Fraction | None:
-        return relative_size(self.error, self.true)
+    def _value_and_true(self) -> tuple[Value, Value]:
+        return NAN if self.result is None else self.result.value, self.true
 
     @property
     def correct_digits(self) -> float | None:
@@ -48,8 +44,8 @@ class Attempt(NamedTuple):
 
     @property
     def shown(self) -> str:
-        value = NAN if self.result is None else self.result.value
-        return brief(value, digits_to_tell(value, self.true))
+        value, true = self._value_and_true()
+        return brief(value, digits_to_tell(value, true))
 
 
 def _table(attempts: tuple[Attempt, ...]) -> Table:
@@ -60,7 +56,6 @@ def _table(attempts: tuple[Attempt, ...]) -> Table:
     return Table(["Way", "How", "Result", "Error"], rows)
 
 
-@dataclass(frozen=True, repr=False)
 class Remedies(Result):
     as_it_is: Attempt
     attempts: tuple[Attempt, ...]
@@ -138,7 +133,6 @@ def _ideas(total: Summation, output_follows: bool) -> list[tuple[str, str, dict[
     return ideas
 
 
-@dataclass(frozen=True, repr=False)
 class LibrarySums(Result):
     storage: Format
     of_products: bool

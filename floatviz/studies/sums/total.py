@@ -10,12 +10,12 @@ from floatviz.exact.errors import InputError
 from floatviz.exact.formats import Format
 from floatviz.exact.modes import Mode
 from floatviz.exact.printing import brief
-from floatviz.exact.results import EqualByBits, Result
+from floatviz.exact.results import EqualByBits, HasError, Result, worked_once
 from floatviz.exact.rounding import round_value
 from floatviz.exact.stored import exact_value
-from floatviz.exact.values import difference, is_finite, relative_size
+from floatviz.exact.values import Value, is_finite
 from floatviz.simulate.sums.method import DEFAULT_BLOCK, checked_method
-from floatviz.simulate.sums.summation import Summation, worked_once
+from floatviz.simulate.sums.summation import Summation
 from floatviz.simulate.sums.terms import list_of
 from floatviz.studies.sums.causes import Cause, cause_of, shares
 from floatviz.studies.sums.wording import digits_to_tell, moves, subject
@@ -74,7 +74,7 @@ class Sentence(NamedTuple):
     rest: str
 
 
-class Total(Summation, EqualByBits, Result):
+class Total(Summation, EqualByBits, HasError, Result):
     """A finished sum, set beside the true one."""
 
     @property
@@ -85,15 +85,8 @@ class Total(Summation, EqualByBits, Result):
     def code(self) -> int:
         return self.result.code
 
-    @property
-    def error(self) -> Fraction | None:
-        """The result minus the true sum, where both are finite."""
-        return difference(self.result.value, self.true)
-
-    @property
-    def relative_error(self) -> Fraction | None:
-        """The size of the error as a share of the true sum."""
-        return relative_size(self.error, self.true)
+    def _value_and_true(self) -> tuple[Value, Value]:
+        return self.result.value, self.true
 
     @worked_once
     def cause(self) -> Cause | None:

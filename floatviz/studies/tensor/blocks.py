@@ -1,7 +1,6 @@
 """A close look at a quantization: one value among those that share its scale, and one outlier."""
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -19,7 +18,6 @@ WINDOW = 32  # values of a block that are looked at closely
 NEIGHBOURHOOD = 128  # values among which an outlier is planted; a multiple of every block size
 
 
-@dataclass(frozen=True, repr=False)
 class FollowedValue(Result):
     """One value on its way through a scheme, and up to WINDOW of those that share its scale."""
 
@@ -62,8 +60,7 @@ class FollowedValue(Result):
         return f"{subject} is stored as the {stored} and comes back as {brief(self.result, 6)}."
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Outlier(Result):
+class Outlier(Result, eq=False):
     """The same values quantized without and with an outlier, whose own error is left out."""
 
     size: float

@@ -1,7 +1,6 @@
 """What a cast or a quantization does to one tensor."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from enum import Enum
 
 from floatviz.exact.formats import Format
@@ -33,7 +32,6 @@ class Verdict(Enum):
 PASSING = (Verdict.UNDERFLOWS, Verdict.FITS, Verdict.QUANTIZED)
 
 
-@dataclass(frozen=True, repr=False)
 class TensorAudit(Result):
     """One tensor against one format or scheme. Every value was counted."""
 

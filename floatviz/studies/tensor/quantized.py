@@ -1,12 +1,10 @@
 """`quantize`, and the result that it gives a notebook."""
 
-from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from floatviz.exact.results import Result, Table
+from floatviz.exact.results import Result, Table, worked_once
 from floatviz.simulate.arrays import Array, Floats, in_library_of
 from floatviz.simulate.casts import damage, profile
 from floatviz.simulate.quantization.encoding import Encoded, as_floats, encode
@@ -16,7 +14,6 @@ from floatviz.studies.tensor.one_tensor import TensorAudit
 _VALUES_IN_NOTEBOOK = 8
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Quantized(Result):
     """A quantized tensor. Two with the same scheme, codes and scales are equal."""
 
@@ -45,7 +42,7 @@ class Quantized(Result):
     def finding(self) -> str:
         return self._audit.finding
 
-    @cached_property
+    @worked_once
     def _audit(self) -> TensorAudit:
         held = profile(self._original)
         harm = damage(self._original, self._encoded.values, held.largest)

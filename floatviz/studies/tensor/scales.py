@@ -1,6 +1,5 @@
 """The scales and the formats in which a cast loses nothing to overflow or underflow."""
 
-from dataclasses import dataclass
 from fractions import Fraction
 from typing import NamedTuple
 
@@ -22,7 +21,6 @@ class Ends(NamedTuple):
     none_overflow_to: int
 
 
-@dataclass(frozen=True, repr=False)
 class SafeScales(Result):
     profile: Profile
     format: Format
@@ -64,8 +62,7 @@ class SafeScales(Result):
         return f"{sentence}."
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class FormatComparison(Result):
+class FormatComparison(Result, eq=False):
     """One tensor, at one scale, cast to several formats."""
 
     audits: dict[Format, TensorAudit]

@@ -1,7 +1,5 @@
 """Schemes against each other: the integer grid and the float grid, and error for bits spent."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from floatviz.exact.results import Result, Table
@@ -21,7 +19,6 @@ COMPARED = (
 )
 
 
-@dataclass(frozen=True, repr=False)
 class Grids(Result):
     """A tensor under the two RIVALS of one width."""
 
@@ -43,8 +40,7 @@ class Grids(Result):
         )
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class ErrorForBits(Result):
+class ErrorForBits(Result, eq=False):
     """Whether another scheme of about the same size does better than the chosen one."""
 
     chosen: Scheme

@@ -2,7 +2,6 @@
 
 import statistics
 from collections.abc import Mapping
-from dataclasses import dataclass
 from heapq import nlargest
 from types import MappingProxyType
 
@@ -18,8 +17,7 @@ MAX_NAMED = 3
 _ROWS_IN_NOTEBOOK = 10
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class FileAudit(Result):
+class FileAudit(Result, eq=False):
     """Several tensors against one format or scheme. `tensors` has the riskiest first."""
 
     target: Format | Scheme
