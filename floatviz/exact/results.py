@@ -34,6 +34,7 @@ class Result:
     """
 
     def __init_subclass__(cls, eq: bool = True) -> None:
+        super().__init_subclass__()
         has_own_equality = cls.__eq__ is not object.__eq__
         dataclass(frozen=True, repr=False, eq=eq and not has_own_equality)(cls)
 
