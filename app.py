@@ -3,10 +3,9 @@
 import streamlit as st
 from starlette.middleware import Middleware
 
-from floatviz.server import downloads
+from floatviz.server import downloads, uploads
 from floatviz.server.compression import CompressedOnce
 from floatviz.server.lifespan import lifespan
-from floatviz.server.upload_gate import UploadGate
 from floatviz.ui import shell
 
 
@@ -18,6 +17,6 @@ def main() -> None:
 app = st.App(
     main,
     lifespan=lifespan,
-    routes=[downloads.ROUTE],
-    middleware=[Middleware(CompressedOnce), Middleware(UploadGate)],
+    routes=[downloads.ROUTE, *uploads.ROUTES],
+    middleware=[Middleware(CompressedOnce)],
 )

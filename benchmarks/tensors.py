@@ -13,12 +13,12 @@ from safetensors.numpy import save_file
 from torchao.prototype.mx_formats import mx_tensor
 
 from benchmarks.measure import Row, against, answer_time, browsing, duration, race, within
-from floatviz import get_format, quantize
+from floatviz import audit, get_format, quantize
 from floatviz.inputs.files import read_file
 from floatviz.simulate.casts import profile
-from floatviz.studies.tensor import tradeoffs
+from floatviz.studies.tensor import saving, tradeoffs
 from floatviz.studies.tensor.one_tensor import audit_tensor
-from floatviz.ui.tensor import casts, results, sources
+from floatviz.ui.tensor import casts
 
 MX = {
     "mxfp8": (torch.float8_e4m3fn, gfloat.formats.format_info_mxfp8_e4m3),
@@ -69,16 +69,13 @@ def run():
     for name in MX:
         yield mx_against_references(x[:1, :1024], name)
         yield mx_against_references(x, name)
-    text = results.as_csv(x[:250])
+    text = saving.as_csv(x[:250])
     seconds = race({"csv": lambda: read_file("x.csv", text)}, 3)["csv"]
     yield Row(f"Reading a CSV of a million values ({len(text) / 1e6:.0f} MB)", duration(seconds))
 
     with tempfile.TemporaryDirectory() as folder:
         save_file({f"layer.{n}": x ** (n + 1) for n in range(8)}, Path(folder, "model.safetensors"))
-        source = sources.of_checkpoint(folder)
-        every = [sources.Picked(source, name) for name in source.tensors]
-        fp16 = get_format("fp16")
-        times = peak(lambda: [each.ask(audit_tensor, fp16) for each in every]) / x.nbytes
+        times = peak(lambda: audit(folder, "fp16")) / x.nbytes
         work = "Peak memory for a checkpoint of 8 such tensors"
         yield Row(work, f"{times:.2f}× the largest", "1.1×", times <= 1.1)
         yield from on_the_page(folder)

@@ -19,7 +19,6 @@ from visitor import Visitor
 
 from floatviz import InputError
 from floatviz.cli import classroom_flags
-from floatviz.server.upload_gate import MAX_ARRIVING_BYTES
 from floatviz.ui.share import reachable
 
 STREAMLIT = (sys.executable, "-m", "streamlit", "run", "app.py")
@@ -69,15 +68,6 @@ def test_it_answers_only_to_its_own_names(server):
     assert drawn(server, "", "127.0.0.1")
     with pytest.raises(websockets.InvalidStatus):
         drawn(server, "", "rebound.test")
-
-
-def test_uploads_on_their_way_in_have_a_budget(server):
-    def status(size):
-        connection = http.client.HTTPConnection("localhost", server.port, timeout=20)
-        connection.request("PUT", "/_stcore/upload_file/a/b", headers={"Content-Length": size})
-        return connection.getresponse().status
-
-    assert (status(MAX_ARRIVING_BYTES + 1), status(0)) == (429, 403)
 
 
 def test_a_classroom_server_admits_its_name():

@@ -12,7 +12,7 @@ from floatviz.exact.parsing import list_reader, plain_symbols
 from floatviz.exact.values import Value, from_float
 from floatviz.exact.words import listed
 from floatviz.inputs.patterns import INTEGERS, PATTERN, likely_formats, read_pattern
-from floatviz.inputs.tensors import Tensor
+from floatviz.inputs.tensors import InMemory, Tensor
 from floatviz.simulate.rounding import round_array
 
 MAX_PASTED_CHARACTERS = 2_000_000
@@ -66,7 +66,7 @@ def pasted_tensor(text: str) -> Tensor:
     if not format:
         return Tensor.of(stored)
     note = f"That is the printout's own type, so each number was read as the nearest {format}."
-    return Tensor(stored.shape, format.name, lambda: stored, note)
+    return Tensor(stored.shape, format.name, InMemory(stored), note)
 
 
 def is_printout(text: str) -> bool:

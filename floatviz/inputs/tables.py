@@ -25,7 +25,7 @@ from floatviz.inputs.reading import (
     write_spans,
 )
 from floatviz.inputs.splitting import Texts, find_separator, lines_of, split_cells
-from floatviz.inputs.tensors import Tensor
+from floatviz.inputs.tensors import InMemory, Tensor
 
 SHOWN_COLUMNS = 12
 
@@ -93,7 +93,7 @@ def _taken(cells: Cells, rows: Mask, columns: Mask, reading: Reading) -> Tensor:
         note += f" Read hex as {meaning}."
     if rows.sum() > 1 and columns.sum() > 1:
         values = values.reshape(rows.sum(), -1)
-    return Tensor(values.shape, dtype, lambda: values, note, _excerpt(cells.texts, taken))
+    return Tensor(values.shape, dtype, InMemory(values), note, _excerpt(cells.texts, taken))
 
 
 def _check_words(cells: Cells, rows: Mask, columns: Mask) -> None:

@@ -23,6 +23,16 @@ SAVE_AS_SAFETENSORS = (
 PICKLE_SUFFIXES = (".pt", ".pth", ".bin", ".ckpt", ".pkl", ".pickle")
 
 
+@dataclass(frozen=True, eq=False)
+class InMemory:
+    """The `fetch` of a tensor whose values are at hand. Unlike a lambda, it can be pickled."""
+
+    array: NDArray[Any]
+
+    def __call__(self) -> NDArray[Any]:
+        return self.array
+
+
 @dataclass(frozen=True)
 class Tensor:
     shape: tuple[int, ...]
@@ -33,7 +43,7 @@ class Tensor:
 
     @classmethod
     def of(cls, array: NDArray[Any], note: str = "") -> "Tensor":
-        return cls(array.shape, array.dtype.name, lambda: array, note)
+        return cls(array.shape, array.dtype.name, InMemory(array), note)
 
     @property
     def size(self) -> int:
@@ -46,11 +56,6 @@ class Tensor:
             return get_format(self.dtype)
         except InputError:
             return None
-
-    @property
-    def read_bytes(self) -> int:
-        """The size of what `read` returns."""
-        return self.size * self._read_as.itemsize
 
     def read(self) -> Floats:
         """The values, in C order: as float32 if it holds every value of the type, else float64."""

@@ -39,7 +39,7 @@ def main() -> None:
         is_cast = controls.choice("view", "View", "casts", views, buttons=True) == "casts"
         target = controls.format() if is_cast else _scheme()
     if picked.name == picker.WHOLE_FILE:
-        layout.lead(every_tensor.table, picked.source, target, picked.transposed)
+        layout.lead(every_tensor.table, picked, target)
         layout.reproduce(results.audit_snippet, target, picked.transposed)
     elif isinstance(target, Scheme):
         quantize_view(picked, target)

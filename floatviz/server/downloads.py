@@ -1,4 +1,4 @@
-"""Files that are made when their link is followed, and never stored.
+"""Files that are made when their link is followed, and kept only until they are sent.
 
 Streamlit's own button will not do. Given bytes, it keeps them after the visitor has gone. Given
 a function, it lets other visitors' clicks sweep the file away before the browser has fetched it.
@@ -7,75 +7,114 @@ a function, it lets other visitors' clicks sweep the file away before the browse
 import asyncio
 import mimetypes
 import secrets
-from collections.abc import AsyncIterator, Callable
-from contextlib import nullcontext
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
 from weakref import WeakValueDictionary
 
 import streamlit as st
-from starlette.concurrency import run_in_threadpool
-from starlette.responses import PlainTextResponse, StreamingResponse
+from starlette.responses import FileResponse, PlainTextResponse, Response
 from starlette.routing import Route
-from starlette.types import Receive, Scope, Send
+from starlette.types import Message, Receive, Scope, Send
 
-MAX_SECONDS = 300
-_PIECE = 2**20
+from floatviz.exact.errors import InputError
+from floatviz.server.disk import Space
+from floatviz.server.jobs import Job
+from floatviz.server.queue import queue
+
+MAX_STALL_SECONDS = 60
+MAX_SECONDS = 1800
+
+# What makes a file: a quick function that returns it, or a job that writes it to a given path.
+Maker = Callable[[], str | bytes]
+Writer = Callable[[Path], Job[Any]]
 
 
 @dataclass
 class _Offer:
     file_name: str = ""
-    make: Callable[[], str | bytes] = bytes
-    large: bool = False
+    make: Maker = bytes
+    writer: Writer | None = None
     token: str = field(default_factory=secrets.token_urlsafe)
+
+    @property
+    def headers(self) -> dict[str, str]:
+        return {
+            "Content-Disposition": f'attachment; filename="{self.file_name}"',
+            "Cache-Control": "no-store",
+            "Content-Encoding": "identity",  # compressing it would stall every visitor
+        }
+
+    @property
+    def media_type(self) -> str:
+        return mimetypes.guess_type(self.file_name)[0] or "application/octet-stream"
 
 
 # Each offer is held by its visitor's session, and goes with it.
 _offers: WeakValueDictionary[str, _Offer] = WeakValueDictionary()
-_one_large_file = asyncio.Lock()
 
 
-def offer(slot: str, file_name: str, make: Callable[[], str | bytes], large: bool) -> str:
-    """The address of a file, which replaces this visitor's last one in the same `slot`.
-
-    Large files take turns, so that their memory cannot add up.
-    """
+def offer(slot: str, file_name: str, make: Maker = bytes, writer: Writer | None = None) -> str:
+    """The address of a file, which replaces this visitor's last one in the same `slot`."""
     held = st.session_state.setdefault(f"download-{slot}", _Offer())
-    held.file_name, held.make, held.large = file_name, make, large
+    held.file_name, held.make, held.writer = file_name, make, writer
     _offers[held.token] = held
     return f"download/{held.token}"
 
 
 class _Serve:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        offer = _offers.get(scope["path_params"]["token"])
-        async with _one_large_file if offer and offer.large else nullcontext():
-            contents = await run_in_threadpool(_contents, offer)
-            if offer is None or contents is None:
-                gone = PlainTextResponse("This file is no longer on offer. Reload the page.", 410)
-                await gone(scope, receive, send)
-                return
-            headers = {
-                "Content-Disposition": f'attachment; filename="{offer.file_name}"',
-                "Cache-Control": "no-store",
-                "Content-Encoding": "identity",  # compressing it would stall every visitor
-            }
-            kind = mimetypes.guess_type(offer.file_name)[0] or "application/octet-stream"
-            async with asyncio.timeout(MAX_SECONDS):
-                await StreamingResponse(_pieces(contents), 200, headers, kind)(scope, receive, send)
+        offer, space = _offers.get(scope["path_params"]["token"]), None
+        response: Response
+        try:
+            try:
+                if offer is None:
+                    raise InputError("This file is no longer on offer. Reload the page.")
+                headers, media_type, writer = offer.headers, offer.media_type, offer.writer
+                if writer:
+                    space = await asyncio.to_thread(Space)
+                    await _run_while_wanted(writer(space.path / "file"), offer.token, receive)
+                    await asyncio.to_thread(space.recount)
+                    response = FileResponse(space.path / "file", 200, headers, media_type)
+                else:
+                    response = Response(
+                        await asyncio.to_thread(offer.make), 200, headers, media_type
+                    )
+            except InputError as error:
+                response = PlainTextResponse(str(error), 410)
+            await _send_in_time(response, scope, receive, send)
+        finally:
+            if space:
+                await asyncio.to_thread(space.release)
 
 
-def _contents(offer: _Offer | None) -> bytes | None:
+async def _run_while_wanted(job: Job[Any], visitor: str, receive: Receive) -> None:
+    loop, ended = asyncio.get_running_loop(), asyncio.Event()
+
+    async def watch() -> None:
+        while (await receive())["type"] != "http.disconnect":
+            pass
+        queue.leave(ticket, visitor)
+
+    ticket, watcher = queue.submit(job, visitor), asyncio.create_task(watch())
+    ticket.result.add_done_callback(lambda _: loop.call_soon_threadsafe(ended.set))
     try:
-        contents = offer.make() if offer else None
-    except (KeyError, ValueError):  # the upload that it is made from has been dropped
-        return None
-    return contents.encode() if isinstance(contents, str) else contents
+        await ended.wait()
+    finally:
+        watcher.cancel()
+    ticket.result.result()
 
 
-async def _pieces(contents: bytes) -> AsyncIterator[bytes]:
-    for start in range(0, len(contents), _PIECE):
-        yield contents[start : start + _PIECE]
+async def _send_in_time(response: Response, scope: Scope, receive: Receive, send: Send) -> None:
+    async def send_piece(message: Message) -> None:
+        async with asyncio.timeout(MAX_STALL_SECONDS):
+            await send(message)
+
+    with suppress(TimeoutError):  # the connection is then closed
+        async with asyncio.timeout(MAX_SECONDS):
+            await response(scope, receive, send_piece)
 
 
 ROUTE = Route("/{sub_path:path}download/{token}", _Serve(), methods=["GET"])

@@ -1,11 +1,14 @@
 """What the server does as it starts and as it ends."""
 
+import asyncio
 import gc
 import os
 import sys
 import threading
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+
+from floatviz.server import disk
 
 OPEN_FILES = 10_240  # the most that every Mac allows
 
@@ -19,10 +22,13 @@ async def lifespan(_: object) -> AsyncIterator[None]:
     _allow_more_open_files()
     if os.environ.get("FLOATVIZ_WARM_UP"):
         threading.Thread(target=_warm_up, daemon=True).start()
+    sweeping = asyncio.create_task(disk.keep_sweeping())
     yield
     from floatviz.server.queue import queue
 
     queue.stop()
+    sweeping.cancel()
+    disk.delete_all()
 
 
 def _allow_more_open_files() -> None:

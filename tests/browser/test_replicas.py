@@ -1,10 +1,13 @@
 import shutil
 import subprocess
 
+import numpy as np
 import psutil
 import pytest
 from harness import ROOT, free_port, missing, serve, wait_until_healthy
 from playwright.sync_api import expect
+
+from floatviz.server.uploads import MAX_BYTES
 
 SETTINGS = {
     "STREAMLIT_SERVER_BASE_URL_PATH": "floatviz",
@@ -70,3 +73,14 @@ def test_a_page_comes_back_as_it_was_when_its_replica_stops(site, visit):
     with page.expect_download() as download:
         page.get_by_role("link", name="Download the bits").click()
     assert "0xBFC00000" in download.value.path().read_text()
+
+
+def test_a_file_goes_through_nginx_and_survives_a_reload(site, visit, tmp_path):
+    np.save(tmp_path / "x.npy", np.full((MAX_BYTES - 128) // 8, 70_000.0))
+    page = visit("tensor?data=upload&open=download", url=site[0])
+    page.get_by_label("Choose a file").set_input_files(tmp_path / "x.npy")
+    expect(page.locator(".finding").first).to_contain_text("overflow to infinity")
+    page.reload()
+    with page.expect_download() as download:
+        page.get_by_role("link", name="The input as read").click()
+    assert download.value.path().read_bytes() == (tmp_path / "x.npy").read_bytes()

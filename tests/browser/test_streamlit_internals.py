@@ -6,10 +6,10 @@ from urllib.parse import urlsplit
 
 import plotly.graph_objects as go
 from harness import ROOT, serve, settle
-from playwright.sync_api import expect
+from starlette.routing import compile_path
 from streamlit.testing.v1 import AppTest
 
-from floatviz.server.streamlit_internals import SELECTORS
+from floatviz.server.streamlit_internals import OWN_UPLOAD_ROUTE, SELECTORS
 
 PACKAGE = ROOT / "floatviz"
 STYLESHEET = PACKAGE / "ui/assets/streamlit.css"
@@ -25,15 +25,9 @@ WATCH = """selectors => {
 
 UPLOADING_APP = """
 import streamlit as st
-from floatviz.server import streamlit_internals as internals
 
 st.title("Uploads")
 st.file_uploader("File")
-if path := st.text_input("by its path"):
-    internals.drop_upload_at(path)
-if st.text_input("by its visitor"):
-    internals.drop_visitors_uploads()
-st.text(f"{internals.unread_upload_bytes()} bytes")
 """
 
 
@@ -92,15 +86,10 @@ def test_a_chart_is_sent_without_plotlys_checks(monkeypatch):
     assert "no_such_property" in sent.proto.spec
 
 
-def test_a_file_is_counted_from_its_arrival_until_it_is_dropped(visit, tmp_path):
-    (tmp_path / "app.py").write_text(UPLOADING_APP)
-    (tmp_path / "file").write_bytes(b"x" * 1234)
-    with serve(command=(sys.executable, "-m", "streamlit", "run", tmp_path / "app.py")) as server:
-        for way in ("by its path", "by its visitor"):
-            page = visit("", url=server.url)
-            with page.expect_request(lambda request: request.method == "PUT") as sent:
-                page.locator("input[type=file]").set_input_files(tmp_path / "file")
-            expect(page.get_by_text("1234 bytes")).to_be_visible()
-            page.get_by_label(way).fill(urlsplit(sent.value.url).path)
-            page.keyboard.press("Enter")
-            expect(page.get_by_text("0 bytes", exact=True)).to_be_visible()
+def test_the_route_that_is_closed_is_where_streamlit_sends_a_file(visit, tmp_path):
+    (app := tmp_path / "app.py").write_text(UPLOADING_APP)
+    with serve(command=(sys.executable, "-m", "streamlit", "run", app)) as server:
+        page = visit("", url=server.url)
+        with page.expect_request(lambda request: request.method == "PUT") as sent:
+            page.locator("input[type=file]").set_input_files(app)
+    assert compile_path(OWN_UPLOAD_ROUTE)[0].match(urlsplit(sent.value.url).path)

@@ -8,7 +8,7 @@ def test_a_replaced_table_is_asked_about_and_its_cells_are_chosen(visit):
 
     page = visit("tensor?data=upload")
     upload("a,b\n0.5,1\n2,3")
-    page.get_by_role("button", name="Replace the file").click()
+    expect(page.get_by_label("Replace the file")).to_be_attached()
     upload("0,5\n0,25\n70000,75")
     page.get_by_role("link", name="One number").click()
     expect(page.locator("mark")).to_have_text(["0,5", "0,25", "70000,75"])

@@ -1,45 +1,67 @@
-import time
-
 import numpy as np
-import psutil
+from harness import settle
 from playwright.sync_api import expect
 
+from floatviz.server.uploads import MAX_BYTES
 
-def test_a_file_goes_up_its_result_comes_down_and_closing_the_tab_frees_it(visit, server, tmp_path):
-    def memory():
-        return psutil.Process(server.pid).memory_info().rss
 
-    x = np.ones((1000, 10_000), np.float32)  # large enough to be given back to the system
-    x[0, :2] = 70_000, 0.1
-    np.save(tmp_path / "x.npy", x)
+def choose(page, text, name="x.csv"):
+    file = {"name": name, "mimeType": "text/csv", "buffer": text.encode()}
+    page.locator("input[type=file]").set_input_files(file)
+
+
+def test_a_file_of_the_stated_size_goes_up_and_its_result_comes_down(visit, tmp_path):
+    x = np.ones((MAX_BYTES - 128) // 4, np.float32)
+    x[:2] = 70_000, 0.1
+    np.save(path := tmp_path / "x.npy", x)
+    assert path.stat().st_size == MAX_BYTES
     page = visit("tensor?data=upload&open=download")
-    page.locator("input[type=file]").set_input_files(tmp_path / "x.npy")
+    page.get_by_label("Choose a file").set_input_files(path)
     expect(page.locator(".finding").first).to_contain_text("1 value overflows to infinity")
     with page.expect_download() as download:
         page.get_by_role("link", name="Result as .npy").click()
-    assert np.load(download.value.path())[0, :3].tolist() == [np.inf, np.float16(0.1), 1]
+    assert np.load(download.value.path())[:3].tolist() == [np.inf, np.float16(0.1), 1]
 
-    before, deadline = memory(), time.monotonic() + 20
-    page.close()
-    while before - memory() < 1.5 * x.nbytes and time.monotonic() < deadline:
-        time.sleep(0.1)
-    assert before - memory() > 1.5 * x.nbytes  # the file, and the array read from it
+    path.write_bytes(path.read_bytes() + b"1")
+    page.get_by_label("Replace the file").set_input_files(path)
+    expect(page.get_by_role("alert")).to_contain_text("“x.npy” is too large")
 
 
-def test_uploads_share_one_budget_counted_before_they_are_unpacked(visit, tmp_path):
-    np.savez_compressed(tmp_path / "x.npz", small=[1.5], zeros=np.zeros(24_000_000, np.int32))
+def test_a_file_survives_a_reload_and_no_other_tab_finds_it(visit):
+    page = visit("tensor?data=upload")
+    choose(page, "0.5,70000")
+    expect(page.locator(".finding").first).to_contain_text("1 value overflows")
+    page.reload()
+    expect(page.locator(".finding").first).to_contain_text("1 value overflows")
+    page.get_by_role("link", name="the weights").click()
+    expect(page.get_by_text("Every row is used")).to_be_visible()
+    page.reload()
+    expect(page.get_by_text("Every row is used")).to_be_visible()
+    assert page.evaluate("floatvizSecret") not in page.url + page.content()
 
-    def upload():
-        page = visit("tensor?data=upload")
-        page.locator("input[type=file]").set_input_files(tmp_path / "x.npz")
-        return page
+    other = page.context.new_page()
+    other.goto(page.url)
+    settle(other)
+    expect(other.get_by_role("alert")).to_contain_text("Choose a file")
 
-    first, second = upload(), upload()
-    for page in (first, second):
-        expect(page.locator(".finding").first).to_be_visible()
-    expect(upload().get_by_text("no room for it")).to_be_visible()
-    first.close()
-    expect(upload().locator(".finding").first).to_be_visible()
+
+def test_a_dropped_file_is_sent_again_after_the_line_fails(visit):
+    page = visit("tensor?data=upload")
+    page.route("**/upload", lambda route: route.abort(), times=1)
+    dropped = page.evaluate_handle(
+        """() => {
+            const transfer = new DataTransfer();
+            transfer.items.add(new File(["0.5,70000"], "<b>é.csv"));
+            return transfer;
+        }"""
+    )
+    page.locator(".upload-box").dispatch_event("drop", {"dataTransfer": dropped})
+    expect(page.locator(".finding").first).to_contain_text("1 value overflows")
+    expect(page.locator(".upload-box .note")).to_have_text("<b>é.csv")
+
+    page.route("**/upload", lambda route: route.fulfill(status=429, body="<h1>No</h1>"))
+    choose(page, "1")
+    expect(page.get_by_role("alert")).to_contain_text("did not let the file through")
 
 
 def test_a_click_on_a_row_opens_its_tensor(visit, tmp_path):

@@ -4,15 +4,14 @@ import re
 import numpy as np
 import pytest
 from harness import Visit
-from safetensors.numpy import save, save_file
+from safetensors.numpy import save_file
 
 from floatviz import quantize
 from floatviz.inputs.examples import example
 from floatviz.inputs.files import read_file
-from floatviz.server import cache
 from floatviz.simulate.quantization.schemes import SCHEMES
+from floatviz.studies.tensor import saving
 from floatviz.ui import address
-from floatviz.ui.tensor import results
 
 NASTY = "=1+1 <img src=x> ![](x)"
 CHECKPOINT = {
@@ -188,27 +187,11 @@ def test_bad_addresses_are_named(link, cause):
     assert cause in Visit(link).problems[0]
 
 
-def test_an_upload_is_private_and_freed_when_it_is_replaced():
-    visit, shared = Visit("tensor?data=upload"), len(cache.results)
-    visit.app.file_uploader[0].set_value(("m.safetensors", save(CHECKPOINT), "text/plain"))
-    assert "2 of 4 float tensors" in visit.run().text
-    assert len(cache.results) == shared
-    assert "Choose a file" in Visit("tensor?data=upload").problems[0]
-
-    first = visit.app.session_state["upload-"]
-    visit.app.file_uploader[0].set_value(("m.pt", b"PK", "text/plain"))
-    assert "“m.pt” was not read. This is a pickle" in visit.run().problems[0]
-    assert "2 of 4 float tensors" in visit.text
-    visit.app.file_uploader[0].set_value(("<b>.csv", b"a;b\n1,5;2\n3;4", "text/csv"))
-    assert "<b>.csv: 2 × 2, fp64." in visit.run().text
-    assert not first.data
-
-
 def test_downloads_read_back_exactly():
     x = quantize(example("weights")[:3], "nvfp4")
-    for name, data in (("x.npy", results.as_npy(x.values)), ("x.csv", results.as_csv(x.values))):
+    for name, data in (("x.npy", saving.as_npy(x.values)), ("x.csv", saving.as_csv(x.values))):
         np.testing.assert_array_equal(read_file(name, data)[name].read(), x.values)
-    parts = np.load(io.BytesIO(results.as_codes(example("weights")[:3], SCHEMES["nvfp4"])))
+    parts = np.load(io.BytesIO(saving.as_codes(example("weights")[:3], SCHEMES["nvfp4"])))
     assert list(parts) == ["codes", "scales", "tensor_scale"]
     np.testing.assert_array_equal(parts["codes"], x.codes)
 

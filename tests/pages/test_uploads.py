@@ -1,16 +1,16 @@
+import gc
+import io
 from urllib.parse import parse_qsl, urlsplit
 
+import numpy as np
 import pytest
 from harness import Visit
+from uploading import upload
 
+from floatviz.server import cache, tensor_jobs
 from floatviz.ui import address
 
 LINEAR = "linear?own=weights&w_data=upload&formats=fp32"
-
-
-def upload(visit, text, name="x.csv"):
-    visit.app.file_uploader[0].set_value((name, text.encode(), "text/csv"))
-    return visit.run()
 
 
 def follow(visit, link):
@@ -33,14 +33,14 @@ def test_an_overflow_far_down_a_blank_column_is_found():
 
 @pytest.mark.parametrize(("page", "prefix"), [("tensor?data=upload", ""), (LINEAR, "w_")])
 def test_a_question_is_answered_by_a_click_and_forgotten_with_its_file(page, prefix):
-    visit = upload(Visit(page), "0,5\n0,25\n1,75")
+    visit = upload(Visit(page), "0,5\n0,25\n1,75", slot=prefix)
     assert "Is “0,5” one number, or do commas separate the columns?" in visit.text
     assert not visit.findings
     follow(visit, link_with(visit, f"{prefix}split=nothing"))
     assert "x.csv: 3, fp64" in visit.text
     assert "<mark>0,25</mark>" in visit.markup
     assert visit.findings
-    assert "x.csv: 2 × 2" in upload(visit, "0.5,1\n2,3").text
+    assert "x.csv: 2 × 2" in upload(visit, "0.5,1\n2,3", slot=prefix).text
 
 
 def test_the_choice_of_cells_can_be_changed_and_goes_with_the_link_to_linear():
@@ -59,7 +59,7 @@ def test_a_tables_text_stays_text():
 
 
 def test_tensors_link_runs_the_file_on_screen_not_an_older_one_from_linear():
-    visit = upload(Visit(LINEAR), "0.5,1\n2,3", "older.csv")
+    visit = upload(Visit(LINEAR), "0.5,1\n2,3", "older.csv", "w_")
     with_its_own = address.to("linear", **visit.app.session_state["address"].values)
     upload(follow(visit, "tensor?data=upload"), "0.5,1,7\n2,3,7", "newer.csv")
     assert "newer.csv: 2 × 3" in follow(visit, link_with(visit, "own=weights")).text
@@ -77,3 +77,57 @@ def test_a_bf16_printout_loses_nothing_in_bf16():
     visit = Visit(address.to("tensor", data="paste", values=printout, format="bf16"))
     assert "error is 0%" in visit.findings[0]
     assert "Pasted numbers: 2, bf16" in visit.text
+
+
+def test_an_upload_is_private_and_is_deleted_only_by_one_that_can_be_read():
+    visit = Visit("tensor?data=upload")
+    assert "x.csv: 2 × 2" in upload(visit, "0.5,1\n2,3").text
+    locker, shared = visit.app.session_state["locker"], len(cache.results)
+    first = locker.files[""]
+    follow(visit, "tensor?data=upload&view=quantize&open=download,code")
+    assert len(cache.results) == shared
+    assert locker.secret not in visit.markup + str(visit.app.query_params)
+    assert "Choose a file" in Visit("tensor?data=upload").problems[0]
+
+    assert "“m.pt” was not read. This is a pickle" in upload(visit, b"PK", "m.pt").problems[0]
+    assert "“x.csv” was not read. It is empty." in upload(visit, b"").problems[0]
+    assert "x.csv: 2 × 2" in visit.text
+    assert "<b>.csv: 3, fp64." in upload(visit, "1,5;2;3", "<b>.csv").text
+    assert not first.path.exists()
+    assert not first.readings
+
+
+def test_a_file_that_has_been_deleted_is_named():
+    visit = upload(Visit("tensor?data=upload"), "0.5")
+    visit.app.session_state["locker"].files[""].space.release()
+    assert "“x.csv” was deleted after a time without use" in visit.run().problems[0]
+
+
+def test_trying_many_readings_does_not_fill_the_disk():
+    visit = upload(Visit("tensor?data=upload"), "0.5,1,2,3,4,5")
+    for column in range(1, 6):
+        follow(visit, f"tensor?data=upload&columns={column}")
+    gc.collect()
+    assert len(list(visit.app.session_state["locker"].files[""].space.path.glob("*.npy"))) == 3
+
+
+@pytest.mark.parametrize(
+    "link",
+    [
+        "tensor?data=upload&view=quantize&open=outlier,download,code",
+        "tensor?data=upload&tensor=b&transpose=1&view=quantize&scheme=mxfp4&open=outlier",
+        "linear?own=both&x_data=upload&w_data=upload&quantize=int4&n=2&formats=fp32",
+    ],
+)
+def test_the_server_itself_reads_no_file(link, monkeypatch):
+    monkeypatch.delattr(tensor_jobs, "read_file")  # a worker imports its own
+    np.savez(file := io.BytesIO(), a=np.eye(3), b=np.ones((2, 3)))
+    visit = follow(upload(Visit("tensor?data=upload"), file.getvalue(), "x.npz"), link)
+    assert visit.findings
+    assert not visit.problems
+
+
+def test_a_long_paste_is_read_by_a_worker(monkeypatch):
+    monkeypatch.delattr("floatviz.inputs.pasted._read")
+    visit = Visit(address.to("tensor", data="paste", values="0.5 " * 2000 + "7e4"))
+    assert "1 value overflows" in visit.findings[0]

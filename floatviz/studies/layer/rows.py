@@ -22,6 +22,15 @@ def weight_rows(values: Floats) -> Floats:
     return values.reshape(len(values) if values.ndim > 1 else 1, -1)
 
 
+def shape_as_rows(shape: tuple[int, ...], as_rows: AsRows) -> tuple[int, ...]:
+    """The shape that `as_rows` would give a tensor of this shape, without its values."""
+    return as_rows(np.broadcast_to(np.float32(0), shape)).shape
+
+
+def chosen_rows(values: Floats, as_rows: AsRows, used: slice | NDArray[np.intp]) -> Floats:
+    return as_rows(values)[used]
+
+
 def quantized_rows(weights: Floats, scheme: Scheme, used: slice | NDArray[np.intp]) -> Floats:
     """Quantized before any row is left out, since that row may be the one that sets the scale."""
     return weight_rows(encode(weights, scheme).values)[used]

@@ -47,7 +47,7 @@ def _scale(exponent: int, state: address.Address) -> object:
 
 
 def comparison(picked: Picked, format: Format, formats: Sequence[Format], exponent: int) -> None:
-    audits = {each: findings.audit(picked, each, exponent) for each in [format, *formats]}
+    audits = findings.audits(picked, [format, *formats], exponent)
     compared, held = FormatComparison(audits), picked.profile
     layout.finding(compared.finding, source="simulated")
     head, rows, _ = compared.table

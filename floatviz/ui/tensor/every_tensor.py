@@ -1,27 +1,25 @@
 """A whole file or checkpoint against one format or scheme, a tensor at a time."""
 
-import time
-
 import streamlit as st
 
 from floatviz.exact.formats import Format
 from floatviz.exact.words import counted
+from floatviz.server.tensor_jobs import Request
 from floatviz.simulate.quantization.schemes import Scheme
 from floatviz.studies.tensor import words
 from floatviz.studies.tensor.one_tensor import audit_tensor
 from floatviz.studies.tensor.whole_file import FileAudit, float_tensors
 from floatviz.ui import address, layout
-from floatviz.ui.markup import progress, tag
+from floatviz.ui.markup import tag
 from floatviz.ui.tensor import findings
-from floatviz.ui.tensor.sources import Picked, Source
+from floatviz.ui.tensor.sources import Picked
 
-_REDRAW_SECONDS = 0.1
 _TABLE_KEY = "every-tensor"
 _STALE = {"scale": None, "index": None}  # parameters that were about some other tensor
 
 
-def table(source: Source, target: Format | Scheme, transposed: bool) -> None:
-    audit, state = _audit(source, target, transposed), address.current()
+def table(picked: Picked, target: Format | Scheme) -> None:
+    audit, state = _audit(picked, target), address.current()
     names = list(audit.tensors)
     links = {
         words.name(name): tag(
@@ -42,7 +40,7 @@ def table(source: Source, target: Format | Scheme, transposed: bool) -> None:
             {
                 "Tensor": _as_text(name),
                 **each.figures(),
-                "Stored as": str(source.tensors[name].format),
+                "Stored as": str(picked.source.tensors[name].format),
             }
             for name, each in audit.tensors.items()
         ],
@@ -64,20 +62,15 @@ def table(source: Source, target: Format | Scheme, transposed: bool) -> None:
     )
 
 
-def _audit(source: Source, target: Format | Scheme, transposed: bool) -> FileAudit:
-    tensors = float_tensors(source.tensors)
-    audits, done, total = {}, 0, sum(tensor.size for tensor in tensors.values())
-    bar, drawn = st.empty(), time.monotonic()
-    for number, (name, tensor) in enumerate(tensors.items(), 1):
-        if time.monotonic() - drawn > _REDRAW_SECONDS:
-            bar.html(progress(f"Reading tensor {number:,} of {len(tensors):,}", done / total))
-            drawn = time.monotonic()
-        has_channels = isinstance(target, Scheme) and len(tensor.shape) > 1
-        picked = Picked(source, name, transposed and has_channels)
-        audits[name] = picked.ask(audit_tensor, target)
-        done += tensor.size
-    bar.empty()
-    return FileAudit.of(target, audits, source.tensors)
+def _audit(picked: Picked, target: Format | Scheme) -> FileAudit:
+    tensors = float_tensors(picked.source.tensors)
+    transposes = picked.transposed and isinstance(target, Scheme)  # a cast takes no notice
+    requests = [
+        Request(name, transposes and len(tensor.shape) > 1, audit_tensor, (target,))
+        for name, tensor in tensors.items()
+    ]
+    audits = picked.answers(requests, f"Reading {counted(len(tensors), 'tensor')}")
+    return FileAudit.of(target, dict(zip(tensors, audits, strict=True)), picked.source.tensors)
 
 
 def _as_text(name: str) -> str:

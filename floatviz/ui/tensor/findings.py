@@ -1,7 +1,8 @@
 """A study's finding on the page, with its format in colour and its names as links."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from typing import TypeVar
 
 from markupsafe import Markup
 
@@ -13,9 +14,19 @@ from floatviz.studies.tensor.one_tensor import TensorAudit, audit_tensor
 from floatviz.ui import layout, markup
 from floatviz.ui.tensor.sources import Picked
 
+Target = TypeVar("Target", bound=Format | Scheme)
+
 
 def audit(picked: Picked, target: Format | Scheme, exponent: int = 0) -> TensorAudit:
-    return picked.ask(audit_tensor, target, exponent, picked.profile)
+    return audits(picked, [target], exponent)[target]
+
+
+def audits(
+    picked: Picked, targets: Sequence[Target], exponent: int = 0
+) -> dict[Target, TensorAudit]:
+    held = picked.profile
+    requests = [picked.request(audit_tensor, target, exponent, held) for target in targets]
+    return dict(zip(targets, picked.answers(requests), strict=True))
 
 
 def show(

@@ -10,7 +10,15 @@ from floatviz.simulate.arrays import Floats
 from floatviz.simulate.layers import MAX_SIDE, rows_that_fit
 from floatviz.simulate.quantization.schemes import Scheme
 from floatviz.sitemap import picker_parameters
-from floatviz.studies.layer.rows import AsRows, input_rows, quantized_rows, weight_rows, worst_rows
+from floatviz.studies.layer.rows import (
+    AsRows,
+    chosen_rows,
+    input_rows,
+    quantized_rows,
+    shape_as_rows,
+    weight_rows,
+    worst_rows,
+)
 from floatviz.ui import address, controls, layout, markup
 from floatviz.ui.tensor import picker
 from floatviz.ui.tensor.sources import Picked
@@ -39,33 +47,35 @@ def ask(role: str, batch: int, outputs: int, scheme: Scheme | None) -> Operands:
     if role in ("weights", "both"):
         weights = picker.pick("w_", "Weight tensor", "weights", row, ["n", *PLACES])
     if inputs and weights:
-        _check_lengths(input_rows(inputs.values), weight_rows(weights.values))
-        batch = min(batch, len(input_rows(inputs.values)))
+        x_shape = shape_as_rows(inputs.shape, input_rows)
+        _check_lengths(x_shape, shape_as_rows(weights.shape, weight_rows))
+        batch = min(batch, x_shape[0])
 
     x = w = quantized_w = None
     if weights:
         with row:
             used, note = _rows_used(weights, weight_rows, "n", "Outputs", batch, scheme)
         picker.describe(weights, note)
-        w = weight_rows(weights.values)[used]
+        w = weights.array(chosen_rows, weight_rows, used)
         outputs = len(w)
         if scheme:
-            quantized_w = weights.ask_afresh(quantized_rows, scheme, used)
+            quantized_w = weights.array(quantized_rows, scheme, used)
     if inputs:
         with row:
             used, note = _rows_used(inputs, input_rows, "m", "Batch", outputs, None)
         picker.describe(inputs, note)
-        x = input_rows(inputs.values)[used]
+        x = inputs.array(chosen_rows, input_rows, used)
     return Operands(x, w, quantized_w)
 
 
-def _check_lengths(x: Floats, w: Floats) -> None:
-    if x.shape[1] != w.shape[1]:
-        could_transpose = x.shape[1] == len(w) or w.shape[1] == len(x)
+def _check_lengths(x_shape: tuple[int, ...], w_shape: tuple[int, ...]) -> None:
+    (x_rows, x_length), (w_rows, w_length) = x_shape, w_shape
+    if x_length != w_length:
+        could_transpose = x_length == w_rows or w_length == x_rows
         advice = "Choose another, or transpose one." if could_transpose else "Choose another."
         raise InputError(
-            f"Rows of the inputs have {x.shape[1]:,} values and rows of the weights have "
-            f"{w.shape[1]:,}, but a layer needs the same in both. {advice}"
+            f"Rows of the inputs have {x_length:,} values and rows of the weights have "
+            f"{w_length:,}, but a layer needs the same in both. {advice}"
         )
 
 
@@ -73,7 +83,7 @@ def _rows_used(
     picked: Picked, as_rows: AsRows, name: str, label: str, other_rows: int, scheme: Scheme | None
 ) -> tuple[slice | NDArray[np.intp], str]:
     """Every row that fits, or that the visitor allows, and a sentence that says which."""
-    total, length = as_rows(picked.values).shape
+    total, length = shape_as_rows(picked.shape, as_rows)
     most = rows_that_fit(length, other_rows)
     count = min(row_count(name, label, min(total, most)), most)
     if count >= total:

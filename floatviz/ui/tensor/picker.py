@@ -9,12 +9,14 @@ import streamlit as st
 
 from floatviz.inputs.examples import EXAMPLES
 from floatviz.inputs.pasted import pasted_tensor
-from floatviz.ui import controls, layout, markup
+from floatviz.server.jobs import Job
+from floatviz.ui import controls, layout, live, markup
 from floatviz.ui.tensor import sources, uploads
 from floatviz.ui.tensor.sources import Picked, Source
 
 PASTED = "tensor([[0.12, -0.07, 3.1e-8, 0.45],\n        [70000, 0.91, -0.33, 2e-5]])"
 WHOLE_FILE = "*"  # the name that is picked when no one tensor is
+_SHORT_PASTE = 3_000  # characters, which take a few milliseconds to read
 
 
 def has_model() -> bool:
@@ -43,7 +45,8 @@ def pick(
     if kind in EXAMPLES:
         return Picked(sources.of_example(kind), kind)
     if kind == "model":
-        source = sources.of_checkpoint(os.environ["FLOATVIZ_MODEL"])
+        with st.empty():
+            source = sources.of_checkpoint(os.environ["FLOATVIZ_MODEL"])
     elif kind == "paste":
         source = _pasted(prefix, clears)
     else:
@@ -68,11 +71,13 @@ def _pasted(prefix: str, clears: Sequence[str]) -> Source:
         clears=clears,
     )
     last_text, last_source = st.session_state.get(f"pasted-{prefix}", (None, None))
+    status = st.empty()
     if text == last_text:
         return last_source
-    source = Source("paste", {"Pasted numbers": pasted_tensor(text)})
-    if last_source:
-        last_source.forget()
+    with status:
+        job = Job.of(pasted_tensor, text)
+        tensor = live.run(job, "Reading the numbers", in_page=len(text) <= _SHORT_PASTE)
+    source = Source("paste", {"Pasted numbers": tensor})
     st.session_state[f"pasted-{prefix}"] = text, source
     return source
 
@@ -95,4 +100,4 @@ def _chosen_from(
             "Transpose",
             help="Channels and blocks lie along rows. GPT-2 stores its weights the other way.",
         )
-    return Picked(source, name, transposed)
+    return Picked(source, name, transposed, st.empty())

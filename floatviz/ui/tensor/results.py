@@ -1,42 +1,22 @@
 """Taking the result away: as files, or as code that computes it."""
 
-import io
 from collections.abc import Callable
-from typing import Any
+from functools import partial
 
 import numpy as np
+from markupsafe import Markup
 
 from floatviz.exact.formats import Format
 from floatviz.inputs.examples import EXAMPLES
-from floatviz.simulate.arrays import Floats
-from floatviz.simulate.casts import cast
-from floatviz.simulate.quantization.encoding import encode
 from floatviz.simulate.quantization.schemes import Scheme
+from floatviz.studies.tensor.saving import as_codes, as_csv, as_npy, result_as
 from floatviz.ui import downloads, layout, markup, snippets
-from floatviz.ui.tensor.sources import LARGE, Picked
+from floatviz.ui.tensor.sources import Picked
 
 MAX_CSV_VALUES = 1_000_000
 MAX_DOWNLOAD_VALUES = 40_000_000
 MAX_VALUES_IN_CODE = 500
-
-
-def as_npy(values: Floats) -> bytes:
-    np.save(file := io.BytesIO(), values)
-    return file.getvalue()
-
-
-def as_csv(values: Floats) -> bytes:
-    """Rows of the last axis, with enough digits to read back exactly."""
-    rows = values.reshape(-1, values.shape[-1] if values.ndim > 1 else 1).tolist()
-    return "".join(",".join(map(repr, row)) + "\n" for row in rows).encode()
-
-
-def as_codes(values: Floats, scheme: Scheme) -> bytes:
-    quantized = encode(values, scheme)
-    names = ("codes", "scales", "zero_points", "tensor_scale")
-    parts: dict[str, Any] = {name: getattr(quantized, name) for name in names}
-    np.savez(file := io.BytesIO(), **{k: part for k, part in parts.items() if part is not None})
-    return file.getvalue()
+_QUICK_CSV_VALUES = 10_000
 
 
 def files(picked: Picked, target: Format | Scheme, exponent: int = 0) -> None:
@@ -47,26 +27,30 @@ def files(picked: Picked, target: Format | Scheme, exponent: int = 0) -> None:
         )
         return
 
-    def result() -> Floats:
-        if isinstance(target, Scheme):
-            return encode(picked.values, target).values
-        return cast(picked.values, target, exponent)
-
-    # Each file is made only when its link is followed.
-    offers: dict[str, tuple[str, Callable[[], bytes]]] = {
-        "Result as .npy": (f"{target.name}.npy", lambda: as_npy(result()))
-    }
+    links = [
+        _link(picked, "Result as .npy", f"{target.name}.npy", result_as, as_npy, target, exponent)
+    ]
     if size <= MAX_CSV_VALUES:
-        offers["Result as CSV"] = f"{target.name}.csv", lambda: as_csv(result())
+        name = f"{target.name}.csv"
+        links.append(_link(picked, "Result as CSV", name, result_as, as_csv, target, exponent))
     if isinstance(target, Scheme):
-        offers["Codes and scales"] = f"{target.name}.npz", lambda: as_codes(picked.values, target)
-    offers["The input as read"] = "tensor.npy", lambda: as_npy(picked.values)
-    large = size > LARGE
-    markup.show([downloads.link(label, *file, large) for label, file in offers.items()])
+        links.append(_link(picked, "Codes and scales", f"{target.name}.npz", as_codes, target))
+    markup.show(links, _link(picked, "The input as read", "tensor.npy", as_npy))
     if exponent:
         layout.note("The result is what the format holds: the scale is not divided out.")
     if size > MAX_CSV_VALUES:
         layout.note(f"CSV is offered for up to {MAX_CSV_VALUES:,} values.")
+
+
+def _link(
+    picked: Picked, label: str, file_name: str, make: Callable[..., bytes], *details: object
+) -> Markup | None:
+    """The file is `make(values, *details)`, and is made only when its link is followed."""
+    is_slow = file_name.endswith(".csv") and picked.tensor.size > _QUICK_CSV_VALUES
+    if is_slow or not picked.source.is_in_page:
+        writer = partial(picked.saving, picked.request(make, *details))
+        return downloads.link(label, file_name, writer=writer)
+    return downloads.link(label, file_name, lambda: make(picked.array(np.asarray), *details))
 
 
 def cast_snippet(picked: Picked, format: Format, exponent: int) -> str:
@@ -103,7 +87,7 @@ def _with_input(picked: Picked, code: str) -> str:
     if (kind := picked.source.kind) in EXAMPLES:
         start = f'from floatviz.inputs.examples import example\n\nx = example("{kind}")'
     elif kind == "paste" and picked.tensor.size <= MAX_VALUES_IN_CODE:
-        listed = ", ".join(map(snippets.literal, picked.values.ravel().tolist()))
+        listed = ", ".join(map(snippets.literal, picked.array(np.ravel).tolist()))
         start = f"x = np.array([{listed}]).reshape{picked.shape}"
     elif picked.tensor.size > MAX_DOWNLOAD_VALUES:
         start = 'x = np.load("tensor.npy")  # save the tensor under this name first'

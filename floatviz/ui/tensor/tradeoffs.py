@@ -19,7 +19,7 @@ TICKS = [step * 10.0**power for power in range(-8, 3) for step in (1, 3)]
 
 def grids(picked: Picked, scheme: Scheme) -> None:
     held, rivals = picked.profile, RIVALS[scheme.width]
-    study = Grids(*(findings.audit(picked, rival) for rival in rivals))
+    study = Grids(*findings.audits(picked, rivals).values())
     layout.finding(study.finding, source="simulated")
     if study.integer.relative_error is None:
         return
@@ -59,7 +59,7 @@ def grids(picked: Picked, scheme: Scheme) -> None:
 
 
 def error_for_bits(picked: Picked, scheme: Scheme) -> None:
-    audits = {each: findings.audit(picked, each) for each in [scheme, *COMPARED]}
+    audits = findings.audits(picked, [scheme, *COMPARED])
     study = ErrorForBits(scheme, audits)
     layout.finding(study.finding, source="simulated")
     if errors := {each: error for each, error in study.errors.items() if error}:
