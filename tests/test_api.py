@@ -26,6 +26,9 @@ CALLS = {
     "round_array": {"x": [1.0], "format": "fp16"},
     "simulate_linear": {"x": [1.0], "w": [[1.0]]},
     "accumulate": {"values": [1.0]},
+    "quantize": {"x": [1.0], "scheme": "int8"},
+    "audit": {"source": [1.0], "target": "fp16"},
+    "probe": {"linear": lambda x, w, bias: x @ w.T, "format": "fp32"},
 }
 WRONG = [
     object(),
@@ -35,6 +38,7 @@ WRONG = [
     "<b>",
     np.array([1j, 2j]),
     torch.ones(2, device="meta"),
+    torch.ones((), dtype=torch.int64, device="meta"),
 ]
 
 
@@ -52,6 +56,8 @@ def test_a_wrong_type_anywhere_is_an_input_error(name):
     function = getattr(fv, name)
     for parameter in inspect.signature(function).parameters:
         for wrong in WRONG:
+            if parameter == "source" and isinstance(wrong, dict | str):
+                continue  # a state dict, and a path
             with pytest.raises(fv.InputError):
                 function(**CALLS[name] | {parameter: wrong})
 
@@ -61,7 +67,13 @@ def test_a_wrong_type_anywhere_is_an_input_error(name):
 @pytest.mark.parametrize("mode", ["nearest-even", "nearest-away", "toward-zero", "up", "down"])
 @pytest.mark.parametrize(
     "formats",
-    [("e4m3fn", "fp16", "storage"), ("bf16", "storage", "e5m2"), ("fp16", "e4m3fn", "fp32")],
+    [
+        ("e4m3fn", "fp16", "storage"),
+        ("bf16", "storage", "e5m2"),
+        ("fp16", "e4m3fn", "fp32"),
+        ("fp64", "storage", "storage"),
+        ("e10m30", "fp16", "fp32"),
+    ],
 )
 def test_a_dot_product_is_the_same_as_a_sum_and_as_a_layer(formats, mode, saturate, fused):
     options = dict(zip(("storage", "accumulator", "output"), formats, strict=True))
@@ -102,6 +114,16 @@ def test_a_slow_result_holds_up_no_other():
         assert Waiting(False).answer
         release.set()
         assert slow.result()
+
+
+def test_a_switch_may_be_any_library_s_boolean():
+    for switch in (True, 1, np.True_, torch.tensor(True)):
+        assert float(fv.round_number(1e9, "fp16", saturate=switch)) == 65504
+
+
+def test_round_array_sends_a_scheme_to_quantize():
+    with pytest.raises(fv.InputError, match="use quantize"):
+        fv.round_array([1.0], "int8")
 
 
 def test_errors_are_signed_and_relative_errors_are_not():

@@ -18,12 +18,13 @@ def as_whole_number(number: Any) -> int | None:
     """An int of Python's, numpy's or torch's as a plain int, and None for anything else."""
     try:
         return operator.index(number)
-    except TypeError:
+    except (TypeError, RuntimeError):  # torch raises the second for a tensor with no data
         return None
 
 
 def checked_switch(switch: Any, name: str) -> bool:
     """Text such as "no" would count as true, so only True, False, 1 and 0 will do."""
-    if getattr(switch, "ndim", 0) or switch not in (True, False):
+    is_numpy_bool = getattr(switch, "dtype", None) == "bool" and not switch.ndim
+    if not is_numpy_bool and as_whole_number(switch) not in (0, 1):
         raise InputError(f"{name} must be True or False, not {quoted(switch)}.")
     return bool(switch)

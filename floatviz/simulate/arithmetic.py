@@ -5,7 +5,7 @@ values ──▶ storage ──▶ products and additions, in the accumulator �
 
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from floatviz.exact.formats import Format, get_format
 from floatviz.exact.modes import Mode, checked_seed, get_mode, random_draw
 from floatviz.exact.rounding import Rounded, round_value
 from floatviz.exact.values import Value
+from floatviz.simulate import shortcuts
 from floatviz.simulate.arrays import Floats
 from floatviz.simulate.grid import PackedGrid, packed_grid
 from floatviz.simulate.rounding import round_array
@@ -23,6 +24,15 @@ class Stage(IntEnum):
     """Each stage has its own stream of random draws, so none moves when another is added."""
 
     VALUES, FACTORS, PRODUCTS, START, ADDITIONS, OUTPUT = range(6)
+
+
+class Rule(NamedTuple):
+    """How the accumulator rounds at one stage, as kernels take it."""
+
+    packed: PackedGrid
+    mode: int
+    seed: int
+    adder_suits: bool
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,11 +46,6 @@ class Arithmetic:
     fused: bool  # products go into the additions unrounded
 
     @property
-    def grid(self) -> PackedGrid:
-        """The accumulator, as kernels take it."""
-        return packed_grid(self.accumulator, self.saturate)
-
-    @property
     def products_fit_float64(self) -> bool:
         """Whether float64 holds any product of two stored values, so that `a * b` is exact."""
         storage = self.storage
@@ -49,6 +54,11 @@ class Arithmetic:
     def stream(self, stage: Stage) -> int:
         """The seed of one stage."""
         return random_draw(self.seed, stage)
+
+    def rule(self, stage: Stage) -> Rule:
+        grid = packed_grid(self.accumulator, self.saturate)
+        suits = shortcuts.adder_suits(self.accumulator, self.mode)
+        return Rule(grid, self.mode.code, self.stream(stage), suits)
 
     def round_array(self, values: Any, format: Format, seed: int) -> Floats:
         """Always as float64, which is what the kernels add in."""

@@ -15,11 +15,13 @@ Array = Any  # Floats, or a torch tensor if that is what the caller gave
 
 def as_array(values: Any) -> NDArray[Any]:
     """A numpy array of float32, of float64, or of objects that float64 would round."""
+    if getattr(values, "is_meta", False):
+        raise InputError("A tensor on torch's meta device has no values. Load the weights first.")
     try:
         array = np.asarray(_from_torch(values) if hasattr(values, "detach") else values)
     except ValueError:
         raise InputError("The rows of an array must all have the same length.") from None
-    except (TypeError, RuntimeError) as error:  # such as a tensor that holds no data
+    except (TypeError, RuntimeError) as error:
         raise InputError(f"These values cannot be read as an array: {error}") from None
     kind, size = array.dtype.kind, array.dtype.itemsize
     if kind in "cmMS" or array.dtype.names:

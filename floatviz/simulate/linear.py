@@ -9,10 +9,10 @@ from floatviz.exact.errors import InputError
 from floatviz.exact.formats import FP32, Format
 from floatviz.exact.modes import Mode, ModeCode
 from floatviz.simulate import shortcuts
-from floatviz.simulate.arithmetic import Arithmetic, Stage, checked_arithmetic
+from floatviz.simulate.arithmetic import Arithmetic, Rule, Stage, checked_arithmetic
 from floatviz.simulate.arrays import Array, Floats, as_array, in_library_of
 from floatviz.simulate.gpus import get_gpu
-from floatviz.simulate.grid import PackedGrid, packed_grid, random_draw, round_float, unpacked
+from floatviz.simulate.grid import packed_grid, random_draw, round_float, unpacked
 from floatviz.simulate.jit import kernel
 from floatviz.simulate.operations import add, multiply, multiply_add
 from floatviz.simulate.tensor_cores import sums_on
@@ -86,8 +86,7 @@ def _layer(x: Any, w: Any, bias: Any, arithmetic: Arithmetic, gpu: str | None) -
     else:
         sums = _sums_in_order(rows, weights, arithmetic)
         if bias is not None:
-            bias, seed = stored(bias, storage, Stage.START), arithmetic.stream(Stage.ADDITIONS)
-            _add_bias(sums, bias, arithmetic.grid, arithmetic.mode.code, seed)
+            _add_bias(sums, stored(bias, storage, Stage.START), arithmetic.rule(Stage.ADDITIONS))
     return stored(sums, arithmetic.output, Stage.OUTPUT).reshape(*x.shape[:-1], len(w))
 
 
@@ -114,22 +113,13 @@ def _sums_in_order(x: Floats, w: Floats, arithmetic: Arithmetic) -> Floats:
         by_adder(x.astype(dtype, copy=False), columns, sums, grid)
     else:
         general = _sum_exact_products if arithmetic.products_fit_float64 else _sum_wide_products
-        seed = arithmetic.stream(Stage.PRODUCTS)
-        general(x, columns, sums, arithmetic.grid, mode.code, seed, fused)
+        general(x, columns, sums, arithmetic.rule(Stage.PRODUCTS), fused)
     return np.ascontiguousarray(sums[:, : len(w)], np.float64)
 
 
 @kernel
-def _sum_exact_products(
-    x: Floats,
-    columns: Floats,
-    sums: Floats,
-    packed: PackedGrid,
-    mode: int,
-    seed: int,
-    fused: bool,
-) -> None:
-    grid = unpacked(packed)
+def _sum_exact_products(x: Floats, columns: Floats, sums: Floats, rule: Rule, fused: bool) -> None:
+    grid, mode, seed = unpacked(rule.packed), rule.mode, rule.seed
     draws = np.zeros((2, sums.shape[1]), np.int64)
     products = np.empty(sums.shape[1])
     for m, k in np.ndindex(x.shape):
@@ -149,16 +139,8 @@ def _sum_exact_products(
 
 
 @kernel
-def _sum_wide_products(
-    x: Floats,
-    columns: Floats,
-    sums: Floats,
-    packed: PackedGrid,
-    mode: int,
-    seed: int,
-    fused: bool,
-) -> None:
-    grid = unpacked(packed)
+def _sum_wide_products(x: Floats, columns: Floats, sums: Floats, rule: Rule, fused: bool) -> None:
+    grid, mode, seed = unpacked(rule.packed), rule.mode, rule.seed
     for step, (m, k, n) in enumerate(np.ndindex((len(x), *columns.shape))):
         a, b, total = float(x[m, k]), float(columns[k, n]), float(sums[m, n])
         draw = random_draw(seed, 2 * step + 1)
@@ -170,7 +152,7 @@ def _sum_wide_products(
 
 
 @kernel
-def _add_bias(sums: Floats, bias: Floats, packed: PackedGrid, mode: int, seed: int) -> None:
-    grid = unpacked(packed)
+def _add_bias(sums: Floats, bias: Floats, rule: Rule) -> None:
+    grid, mode, seed = unpacked(rule.packed), rule.mode, rule.seed
     for step, (m, n) in enumerate(np.ndindex(sums.shape)):
         sums[m, n] = add(float(sums[m, n]), float(bias[n]), grid, mode, random_draw(seed, step))

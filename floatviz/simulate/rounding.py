@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from floatviz.exact import modes
-from floatviz.exact.errors import checked_switch
+from floatviz.exact.errors import InputError, checked_switch
 from floatviz.exact.formats import FP32, FP64, Format, get_format
 from floatviz.exact.modes import Mode, ModeCode, checked_seed, get_mode
 from floatviz.exact.rounding import round_value
@@ -37,7 +37,11 @@ def round_array(
     Returns a new array, or a tensor on the device of `x`. It is float32 if `x` is no wider and
     float32 holds the format, and otherwise float64. Raises InputError for a bad argument.
     """
-    format, mode, seed = get_format(format), get_mode(mode), checked_seed(seed)
+    try:
+        format = get_format(format)
+    except InputError as error:
+        raise InputError(f"{error} For a scheme with scales, such as int8, use quantize.") from None
+    mode, seed = get_mode(mode), checked_seed(seed)
     saturate, array = checked_switch(saturate, "saturate"), as_array(x)
     round_flat = _round_objects if array.dtype.hasobject else _round_floats
     rounded = round_flat(array.ravel(), format, mode, saturate, seed)

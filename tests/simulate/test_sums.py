@@ -3,6 +3,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from fractions import Fraction
 from functools import reduce
+from itertools import product
 
 import gmpy2
 import ml_dtypes
@@ -125,7 +126,7 @@ def test_long_sums_agree_with_numpy(dtype):
 
 
 @pytest.mark.parametrize("mode", MPFR_MODES)
-@pytest.mark.parametrize(("storage", "fused"), [("fp16", False), ("fp16", True), ("fp64", False)])
+@pytest.mark.parametrize(("storage", "fused"), list(product(["fp16", "fp64"], [False, True])))
 def test_dot_products_agree_with_mpfr(storage, fused, mode):
     a, b = np.random.default_rng(2).normal(size=(2, 200))
     context, total = mpfr_context("fp16", mode), gmpy2.mpfr(0)
@@ -135,6 +136,14 @@ def test_dot_products_agree_with_mpfr(storage, fused, mode):
     assert (
         float(accumulate(a, storage, accumulator="fp16", mode=mode, times=b, fused=fused)) == total
     )
+
+
+def test_wide_products_are_fused_across_chunks():
+    a, b = np.random.default_rng(3).normal(size=(2, 7))
+    repeat, context, total = CHUNK // 7 + 9, mpfr_context("fp64", "up"), gmpy2.mpfr(0)
+    for x, y in list(zip(a.tolist(), b.tolist(), strict=True)) * repeat:
+        total = context.fma(x, y, total)
+    assert float(accumulate(a, "fp64", mode="up", times=b, repeat=repeat, fused=True)) == total
 
 
 finite = st.floats(allow_nan=False, allow_infinity=False)
@@ -270,7 +279,7 @@ def test_no_terms_leave_the_start(order):
         ({"repeat": 10**9}, "up to"),
         ({"times": [1, 2]}, "3 and 2"),
         ({"start": "soon"}, "not a number"),
-        ({"storage": "fp64", "fused": True, "times": 2}, "Fused"),
+        ({"storage": "fp64", "fused": True, "times": 2, "order": "kahan"}, "Fused"),
     ],
 )
 def test_bad_input(settings, message):

@@ -15,6 +15,8 @@ from floatviz.simulate.sums.method import ORDERS
 from floatviz.studies.sums.causes import shares
 from floatviz.studies.sums.comparisons import judge_libraries, try_remedies
 
+FUSED_FP64 = {"storage": "fp64", "fused": True}
+
 
 def test_a_stall_that_costs_little_is_not_blamed():
     assert repr(fv.accumulate([256, *[3] * 8, "0.1", "0.1"], "bf16")) == (
@@ -80,6 +82,9 @@ def test_a_total_that_is_too_high_is_not_blamed_on_a_rounding_down():
         (["1e-9"], {"repeat": 5}, "give 0, not 5e-9: 1e-9 is stored as 0"),
         ([math.nan], {}, "the true sum is nan."),
         (["1e999999"], {}, "gives inf. A number here is too far out"),
+        ([0.1], {**FUSED_FP64, "times": 0.3}, "the fused additions are rounded to fp64"),
+        ([1e200], {**FUSED_FP64, "times": 1e200}, "the running sum is out of the range of fp64"),
+        ([1 + 2**-30], {**FUSED_FP64, "times": 1 - 2**-30, "start": -1}, "is exactly right."),
         ([], {}, "0 terms in fp16 give 0, which is exactly right."),
         ([2048, 1, 3], {}, "exactly right, though some steps on the way were rounded."),
     ],
@@ -156,7 +161,7 @@ formats = st.sampled_from(list(FORMATS))
         optional={
             **dict.fromkeys(["accumulator", "output"], formats),
             **dict.fromkeys(["start", "times"], edges),
-            "saturate": st.booleans(),
+            **dict.fromkeys(["saturate", "fused"], st.booleans()),
             "repeat": st.integers(1, 20),
         },
     ),
@@ -166,7 +171,8 @@ def test_any_sum_has_a_finding(values, options):
         total = fv.accumulate(values, **options)
         finding = total.finding
     except fv.InputError as error:
-        assert "has no NaN" in str(error)
+        is_too_wide = options["storage"] == "fp64" and options["order"] != "sequential"
+        assert "has no NaN" in str(error) or (is_too_wide and "sequential order" in str(error))
         return
     assert finding.endswith((".", "…")) and "addition 0" not in finding
     assert ("exactly right" in finding) == (total.error == 0)

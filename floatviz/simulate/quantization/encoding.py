@@ -15,7 +15,7 @@ from floatviz.simulate.quantization.scales import Reach, choose_scales, choose_t
 from floatviz.simulate.quantization.schemes import Scheme
 from floatviz.simulate.rounding import round_array
 
-_SLAB_BLOCKS = 1 << 14  # scales are scheme this many at a time, so tiny blocks cost no memory
+_SLAB_BLOCKS = 1 << 14  # scales are chosen this many at a time, so tiny blocks cost no memory
 
 
 class Encoded(NamedTuple):
@@ -29,8 +29,6 @@ class Encoded(NamedTuple):
 
 def as_floats(values: Any) -> Floats:
     """One or more numbers as float32 or float64. Text and long integers are rounded to float64."""
-    if getattr(values, "is_meta", False):
-        raise InputError("A tensor on torch's meta device has no values. Load the weights first.")
     array = as_array(values)
     if not array.size:
         raise InputError("There are no values.")

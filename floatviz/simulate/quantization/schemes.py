@@ -5,9 +5,8 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache
-from numbers import Integral
 
-from floatviz.exact.errors import InputError, quoted
+from floatviz.exact.errors import InputError, as_whole_number, checked_switch, quoted
 from floatviz.exact.formats import FORMATS, FP32, Format, get_format
 from floatviz.exact.stored import Stored
 
@@ -104,15 +103,14 @@ def get_scheme(
     """A scheme by its name, or as it prints. An option that is None keeps the scheme's own."""
     scheme = name if isinstance(name, Scheme) else _named(name)
     if per is not None:
-        is_count = isinstance(per, Integral) and not isinstance(per, bool) and int(per) > 0
-        if not is_count and not (isinstance(per, str) and per in ("tensor", "channel")):
+        count = 0 if isinstance(per, bool) else as_whole_number(per) or 0
+        if count < 1 and not (isinstance(per, str) and per in ("tensor", "channel")):
             raise InputError(f"{quoted(per)} is not “tensor”, “channel” or a group size above 0.")
-        if scheme.has_fixed_blocks and per != scheme.per:
+        if scheme.has_fixed_blocks and count != scheme.per:
             raise InputError(f"{scheme} always has blocks of {scheme.per}, so it takes no “per”.")
-        scheme = replace(scheme, per=int(per) if is_count else per)
+        scheme = replace(scheme, per=count or per)
     if zero_point is not None:
-        if not isinstance(zero_point, bool):
-            raise InputError(f"“zero_point” is True or False, not {quoted(zero_point)}.")
+        zero_point = checked_switch(zero_point, "zero_point")
         if zero_point and isinstance(scheme.element, Format):
             raise InputError(f"Only integers have a zero point; {scheme.name} holds floats.")
         scheme = replace(scheme, zero_point=zero_point)

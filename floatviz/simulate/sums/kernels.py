@@ -1,16 +1,17 @@
 """The loops that add. Addition number `i`, from 0, takes draw `i` of the seed in all of them."""
 
 import math
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from floatviz.exact.modes import DRAW_BITS, ModeCode
+from floatviz.simulate.arithmetic import Rule
 from floatviz.simulate.arrays import Floats, Integers
-from floatviz.simulate.grid import Grid, PackedGrid, gap_around, random_draw, rounds_away, unpacked
+from floatviz.simulate.grid import Grid, gap_around, random_draw, rounds_away, unpacked
 from floatviz.simulate.jit import helper, kernel
-from floatviz.simulate.operations import add, is_exact_sum, multiply
+from floatviz.simulate.operations import add, is_exact_sum, multiply, multiply_add
 from floatviz.simulate.shortcuts import add_by_lifting, nearest
 
 _WHOLE = 1 << DRAW_BITS
@@ -21,15 +22,6 @@ LOGGED = np.dtype(
     align=True,
 )
 Log = NDArray[Any]
-
-
-class Rule(NamedTuple):
-    """How the accumulator rounds."""
-
-    packed: PackedGrid
-    mode: int
-    seed: int
-    adder_suits: bool
 
 
 @helper
@@ -139,8 +131,17 @@ def add_compensated(terms: Floats, stack: Floats, done: int, log: Log, rule: Rul
 
 
 @kernel
-def wide_products(a: Floats, b: Floats, packed: PackedGrid, mode: int, seed: int) -> Floats:
-    grid, products = unpacked(packed), np.empty(a.size)
+def wide_products(a: Floats, b: Floats, rule: Rule) -> Floats:
+    grid, products = unpacked(rule.packed), np.empty(a.size)
     for i in range(a.size):
-        products[i] = multiply(a[i], b[i], grid, mode, random_draw(seed, i))
+        products[i] = multiply(a[i], b[i], grid, rule.mode, _draw(rule, i))
     return products
+
+
+@kernel
+def add_wide_products(a: Floats, b: Floats, total: float, done: int, rule: Rule) -> float:
+    """The total after these products, each fused with its addition."""
+    grid = unpacked(rule.packed)
+    for i in range(a.size):
+        total = multiply_add(a[i], b[i], total, grid, rule.mode, _draw(rule, done + i))
+    return total

@@ -15,20 +15,19 @@ from functools import cache
 
 import numpy as np
 
-from floatviz.simulate import shortcuts
 from floatviz.simulate.arithmetic import Stage
 from floatviz.simulate.arrays import Floats, Integers
 from floatviz.simulate.sums.kernels import (
     LOGGED,
     Log,
-    Rule,
     add_by_schedule,
     add_compensated,
     add_in_order,
+    add_wide_products,
 )
 from floatviz.simulate.sums.method import Method
 from floatviz.simulate.sums.sorting import by_rising_size
-from floatviz.simulate.sums.terms import CHUNK, Grouped, Terms, chunks
+from floatviz.simulate.sums.terms import CHUNK, Grouped, Terms, chunks, fuses_wide_products
 
 _DEPTH = 64
 
@@ -41,9 +40,14 @@ def in_their_order(terms: Terms | Grouped, method: Method) -> Iterable[Floats]:
 
 def add_up(terms: Terms | Grouped, start: float, method: Method) -> float:
     """What the accumulator holds at the end."""
+    rule, total, done = method.rule(Stage.ADDITIONS), start, 0
+    if method.order == "sequential" and fuses_wide_products(terms, method):
+        for values, factors in terms.pairs(method):
+            total = add_wide_products(values, factors, total, done, rule)
+            done += values.size
+        return total
     pieces = in_their_order(terms, method)
     if method.order in ("sequential", "sorted"):
-        rule, total, done = _rule(method), start, 0
         for piece in pieces:
             total = add_in_order(piece, total, done, rule)
             done += piece.size
@@ -63,7 +67,7 @@ class Adder:
         self._stack[0] = start
         self._log = np.empty(min(size, CHUNK) + _DEPTH, LOGGED)
         self._merges = None if method.order == "kahan" else _schedule(size, method)
-        self._rule = _rule(method)
+        self._rule = method.rule(Stage.ADDITIONS)
 
     @property
     def held(self) -> list[float]:
@@ -88,11 +92,6 @@ class Adder:
         self.terms += terms.size
         self.additions += rows
         return self._log[:rows]
-
-
-def _rule(method: Method) -> Rule:
-    suits = shortcuts.adder_suits(method.accumulator, method.mode)
-    return Rule(method.grid, method.mode.code, method.stream(Stage.ADDITIONS), suits)
 
 
 def _schedule(size: int, method: Method) -> Integers:

@@ -15,7 +15,7 @@ from floatviz.exact.values import Value, from_float, is_nan
 from floatviz.simulate.arithmetic import Stage
 from floatviz.simulate.sums.method import Method, checked_count
 from floatviz.simulate.sums.orders import Adder, add_up, in_their_order
-from floatviz.simulate.sums.terms import Listed, Terms
+from floatviz.simulate.sums.terms import Listed, Terms, fuses_wide_products, is_dot
 from floatviz.simulate.sums.trace import Trace, traced
 from floatviz.simulate.sums.truth import float_sums, known_value, true_sums
 
@@ -63,8 +63,15 @@ class Summation:
     @worked_once
     def true_as_stored(self) -> Value:
         """The exact sum of what the adder was handed: the best that any order could do."""
+        if fuses_wide_products(self.terms, self.method):
+            return self._with_exact_products(self.terms)
         stored = float_sums(self.terms.stored(self.method), [self.terms.size])[0]
         return add(from_float(self.start_held), stored)
+
+    def _with_exact_products(self, terms: Listed) -> Value:
+        values, factors = (terms.stored_once(self.method, s) for s in (Stage.VALUES, Stage.FACTORS))
+        once = float_sums(values, [terms.values.size], factors)[0]
+        return add(from_float(self.start_held), multiply(Fraction(terms.repeat), once))
 
     @worked_once
     def experiments(self) -> tuple[tuple[Stage, Value], ...]:
@@ -72,15 +79,18 @@ class Summation:
 
         From one of these to the next, the sum moves by the error that the stage is to blame for.
         """
-        terms, method, start = self.terms, self.method, from_float(self.start_held)
+        start = from_float(self.start_held)
         sums = {Stage.START: add(start, self._true_terms), Stage.VALUES: self.true_as_stored}
-        if isinstance(terms, Listed) and terms.factors is not None:
-            values, factors = (terms.stored_once(method, s) for s in (Stage.VALUES, Stage.FACTORS))
-            once = float_sums(values, [terms.values.size], factors)[0]
-            sums[Stage.VALUES] = add(start, multiply(Fraction(terms.repeat), once))
+        if is_dot(self.terms):
+            sums[Stage.VALUES] = self._with_exact_products(self.terms)
             sums[Stage.PRODUCTS] = self.true_as_stored
         sums |= {Stage.ADDITIONS: from_float(self.held), Stage.OUTPUT: self.result.value}
         return tuple(sums.items())
+
+    @property
+    def has_trace(self) -> bool:
+        """If not, `trace` and `addition` raise InputError."""
+        return not fuses_wide_products(self.terms, self.method)
 
     @worked_once
     def trace(self) -> Trace:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import starmap
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 from numpy.typing import NDArray
@@ -42,11 +42,15 @@ class Listed:
 
     def stored(self, method: Method) -> Iterator[Floats]:
         """What the adder is handed: the stored values, or their products."""
-        values = self._repeated(self.stored_once(method, Stage.VALUES))
         if self.factors is None:
-            return values
+            return self._repeated(self.stored_once(method, Stage.VALUES))
+        return _products(self.pairs(method), method)
+
+    def pairs(self, method: Method) -> Iterator[tuple[Floats, Floats]]:
+        """The stored values beside their stored factors."""
+        values = self._repeated(self.stored_once(method, Stage.VALUES))
         factors = self._repeated(self.stored_once(method, Stage.FACTORS))
-        return _products(zip(values, factors, strict=True), method)
+        return zip(values, factors, strict=True)
 
     def stored_once(self, method: Method, stage: Stage) -> Iterable[Floats]:
         """The values, or the factors, in the storage format and before any repeat."""
@@ -158,8 +162,13 @@ def _group_sums(terms: Floats) -> Floats:
 Terms = Listed | Generated
 
 
-def is_dot(terms: Terms) -> bool:
+def is_dot(terms: Terms | Grouped) -> TypeGuard[Listed]:
     return isinstance(terms, Listed) and terms.factors is not None
+
+
+def fuses_wide_products(terms: Terms | Grouped, method: Method) -> TypeGuard[Listed]:
+    """Then no float64 holds a term: the sum can be worked in order, but not sorted or logged."""
+    return is_dot(terms) and method.fused and not method.products_fit_float64
 
 
 def chunks(array: NDArray[Any]) -> list[NDArray[Any]]:
@@ -204,12 +213,13 @@ def _products(pairs: Iterable[tuple[Floats, Floats]], method: Method) -> Iterato
         )
     if method.fused:
         raise InputError(
-            "Fused products need a storage format of at most 9 exponent and 25 fraction bits, "
-            f"such as fp32; {method.storage} is wider."
+            f"Fused products of {method.storage} numbers can only be added in sequential order, "
+            "and not followed step by step. For that, store them in a format of at most 9 "
+            "exponent and 25 fraction bits, such as fp32."
         )
-    seed = method.stream(Stage.PRODUCTS)
+    rule = method.rule(Stage.PRODUCTS)
     return (
-        wide_products(a, b, method.grid, method.mode.code, random_draw(seed, place))
+        wide_products(a, b, rule._replace(seed=random_draw(rule.seed, place)))
         for place, (a, b) in enumerate(pairs)
     )
 

@@ -53,13 +53,14 @@ def cause_of(total: Summation) -> Cause | None:
         return None
     for stage, value in total.experiments:
         if not is_finite(value):
-            return _breakdown(total) if stage is Stage.ADDITIONS else _out_of_range(stage, total)
+            is_traced = stage is Stage.ADDITIONS and total.has_trace
+            return _breakdown(total) if is_traced else _out_of_range(stage, total)
 
     by_stage = shares(total)
     error = sum(by_stage.values(), Fraction(0))
     stages = sorted(by_stage, key=lambda stage: abs(error - by_stage[stage]))
     suspects = [Cause(_whole_stage(stage, total), stage, by_stage[stage]) for stage in stages]
-    if stages[0] is Stage.ADDITIONS:
+    if stages[0] is Stage.ADDITIONS and total.has_trace:
         suspects = [*_among_additions(total, by_stage[Stage.ADDITIONS]), *suspects]
     for suspect in suspects:
         if suspect.share is not None and abs(error - suspect.share) < abs(error) / 2:
@@ -79,6 +80,7 @@ def _out_of_range(stage: Stage, total: Summation) -> Cause:
         Stage.START: ("the start", method.accumulator),
         Stage.VALUES: ("a factor" if is_dot(total.terms) else "a term", method.storage),
         Stage.PRODUCTS: ("a product", method.accumulator),
+        Stage.ADDITIONS: ("the running sum", method.accumulator),
         Stage.OUTPUT: (f"the accumulator's {brief(total.held)}", method.output),
     }[stage]
     return Cause(f"{subject} is out of the range of {format}, which {_range_of(format)}", stage)
@@ -120,6 +122,8 @@ def _whole_stage(stage: Stage, total: Summation) -> str:
 
 
 def _all_additions(total: Summation) -> str:
+    if not total.has_trace:
+        return f"the fused additions are rounded to {total.method.accumulator}"
     if total.method.order == "kahan":
         return "Kahan's corrections are themselves rounded, so they do not undo every error"
     up, down = total.trace.tally.raised.size, total.trace.tally.lowered.size

@@ -17,7 +17,7 @@ from floatviz.exact.values import Value, is_finite
 from floatviz.simulate.sums.method import DEFAULT_BLOCK, checked_method
 from floatviz.simulate.sums.summation import Summation
 from floatviz.simulate.sums.terms import list_of
-from floatviz.studies.sums.causes import Cause, cause_of, shares
+from floatviz.studies.sums.causes import Cause, cause_of
 from floatviz.studies.sums.wording import digits_to_tell, moves, subject
 
 _NEGLIGIBLE = Fraction(1, 10**6)  # of the error; a share is itself added up in float64
@@ -105,11 +105,16 @@ class Total(Summation, EqualByBits, HasError, Result):
             rest = f"; the true sum is {brief(true)}."
         elif self.cause:
             rest = f", not {brief(true, digits)}: {self.cause.clause}.{self._weight(self.cause)}"
-        elif shares(self) or self.trace.tally.inexact.size or self.true_as_stored != true:
+        elif self._rounds_on_the_way:
             rest = ", which is exactly right, though some steps on the way were rounded."
         else:
             rest = ", which is exactly right."
         return Sentence(opening, digits, rest.replace("….", "…"))
+
+    @property
+    def _rounds_on_the_way(self) -> bool:
+        has_inexact_additions = self.has_trace and self.trace.tally.inexact.size > 0
+        return has_inexact_additions or any(value != self.true for _, value in self.experiments)
 
     def _weight(self, cause: Cause) -> str:
         """How much of the error the cause accounts for, and whether any sum could do better."""

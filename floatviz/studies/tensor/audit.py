@@ -6,7 +6,7 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from floatviz.exact.errors import InputError, quoted
+from floatviz.exact.errors import InputError, checked_switch, quoted
 from floatviz.exact.formats import Format, get_format
 from floatviz.inputs.checkpoint import locate, open_checkpoint
 from floatviz.inputs.reading import AUTOMATIC, Reading
@@ -40,6 +40,7 @@ def audit(
     `.relative_error`. Raises InputError if the source cannot be read or the target is unknown.
     """
     chosen = _format_or_scheme(target, per, zero_point)
+    transpose = checked_switch(transpose, "transpose")
     if not isinstance(reading, Reading):
         raise InputError(f'Give reading as fv.Reading(rows="2-"), not as {quoted(reading)}.')
     if reading != AUTOMATIC and not isinstance(source, str | os.PathLike):
