@@ -49,9 +49,10 @@ async def answer(reader, writer):
     return status, message
 
 
-async def put(url, secret, contents, **options):
-    reader, writer = await begin(url, secret, len(contents), **options)
-    for start in range(0, len(contents), 2**18):
-        writer.write(contents[start : start + 2**18])
-        await writer.drain()
+async def put(url, secret, *parts, **options):
+    reader, writer = await begin(url, secret, sum(map(len, parts)), **options)
+    for part in parts:
+        for start in range(0, len(part), 2**18):
+            writer.write(part[start : start + 2**18])
+            await writer.drain()
     return await answer(reader, writer)

@@ -9,6 +9,7 @@ upload either.
 import asyncio
 import secrets
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -33,6 +34,9 @@ TOO_LARGE = (
 )
 _MAX_NAME_CHARACTERS = 200
 _PIECE_BYTES = 2**18
+
+# Uploads take turns at one thread. If all were read at once, a click would wait behind them all.
+_writer = ThreadPoolExecutor(1, "uploads")
 
 
 @dataclass(eq=False)
@@ -115,16 +119,16 @@ async def _take(request: Request) -> Response:
 async def _received(name: str, request: Request) -> Upload:
     """Only the bytes that have come count against the budget, so a stalled upload takes little."""
     upload, piece = Upload(name, await asyncio.to_thread(Space)), bytearray()
-    clock = asyncio.get_running_loop().time
+    loop = asyncio.get_running_loop()
     try:
         async with asyncio.timeout(MAX_SECONDS), asyncio.timeout(MAX_STALL_SECONDS) as stall:
             async for chunk in request.stream():
                 piece += chunk
                 if len(piece) >= _PIECE_BYTES:
-                    await asyncio.to_thread(_append, upload, piece)
+                    await loop.run_in_executor(_writer, _append, upload, piece)
                     piece.clear()
-                stall.reschedule(clock() + MAX_STALL_SECONDS)
-        await asyncio.to_thread(_append, upload, piece)
+                stall.reschedule(loop.time() + MAX_STALL_SECONDS)
+        await loop.run_in_executor(_writer, _append, upload, piece)
     except BaseException:
         upload.space.release()
         raise

@@ -31,7 +31,7 @@ Details = TypeVarTuple("Details")
 T = TypeVar("T")
 
 MAX_PRIVATE_ANSWERS = MAX_UPLOADED_TENSORS + 500
-_LARGE_VALUES = 4_000_000
+_LARGE_VALUES = 8_000_000
 # A long list of questions is cut into jobs of a second or two, so that others get their turn.
 _VALUES_IN_A_JOB, _REQUESTS_IN_A_JOB = 120_000_000, 1_000
 
