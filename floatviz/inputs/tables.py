@@ -1,7 +1,6 @@
 """CSV and TSV: the numbers in the chosen cells, and an account of what was left out."""
 
 from collections.abc import Callable
-from functools import cache
 from itertools import islice
 
 import numpy as np
@@ -26,6 +25,7 @@ from floatviz.inputs.reading import (
 )
 from floatviz.inputs.splitting import Texts, find_separator, lines_of, split_cells
 from floatviz.inputs.tensors import InMemory, Tensor
+from floatviz.simulate.arrays import Floats
 
 SHOWN_COLUMNS = 12
 
@@ -84,7 +84,7 @@ def _taken(cells: Cells, rows: Mask, columns: Mask, reading: Reading) -> Tensor:
         count = counted(gaps.sum(), "cell")
         note += f" Read {count} with no number as NaN, starting at {_first(gaps)}."
     if (patterns := taken & (cells.kinds == Kind.HEX)).any():
-        values[patterns[taken]] = _patterns(cells.texts[patterns], reading.hex)
+        values[patterns[taken]] = _patterns(cells.texts, patterns, reading.hex)
         meaning = "whole numbers"
         if reading.hex != INTEGERS:
             meaning = f"the bits of {get_format(reading.hex)}"
@@ -116,17 +116,19 @@ def _check_words(cells: Cells, rows: Mask, columns: Mask) -> None:
     )
 
 
-def _patterns(cells: list[str], meaning: str) -> list[float]:
-    texts = [cell.strip() for cell in cells]
+def _patterns(every_text: Texts, patterns: Mask, meaning: str) -> Floats:
+    written = every_text.column.take(every_text.places[patterns])
+    distinct = written.combine_chunks().dictionary_encode()
+    texts = [cell.strip() for cell in distinct.dictionary.to_pylist()]
     answers = {f"Bits of {name}": {"hex": name} for name in likely_formats(texts)}
     answers["Whole numbers"] = {"hex": INTEGERS}
     if not meaning:
         raise Question(f"Is {quoted(texts[0])} the bits of a float, or a whole number?", answers)
-    read = cache(lambda text: float(round_number(read_pattern(text, meaning), FP64)))
     try:
-        return [read(text) for text in texts]
+        values = [float(round_number(read_pattern(text, meaning), FP64)) for text in texts]
     except InputError as error:
         raise Question(str(error), answers) from None
+    return np.array(values)[distinct.indices]
 
 
 def _account(cells: Cells, rows: Mask, columns: Mask) -> str:

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import IO, Any, NamedTuple
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from floatviz.exact.errors import InputError
@@ -80,12 +81,15 @@ def describe_upload(
     path: Path, name: str, reading: Reading, parsed: Path, progress: Report = lambda done: None
 ) -> dict[str, Tensor] | Question:
     """Text is slow to read, so its values are saved as `parsed`, for the questions to come."""
+    _forget()
     if not (contents := _contents(path)):
         raise InputError("It is empty.")
     try:
         found = read_file(name, contents, reading=reading, progress=progress)
     except Question as question:
         return question
+    finally:
+        pa.default_memory_pool().release_unused()  # or it keeps a table's cells' worth of memory
     if name not in found or not isinstance(found[name].fetch, InMemory):
         return _on_disk(found, path, name)
     with _created(parsed) as file:
