@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from floatviz.studies.sums.total import accumulate
     from floatviz.studies.tensor.audit import audit
     from floatviz.studies.tensor.quantized import quantize
+    from floatviz.studies.working.conversion import working
 
 # These load numpy, numba or mpmath, which the first page must not wait for.
 _LOADED_ON_USE = {
@@ -31,6 +32,7 @@ _LOADED_ON_USE = {
     "round_array": "floatviz.simulate.rounding",
     "simulate_linear": "floatviz.simulate.linear",
     "sweep": "floatviz.formula",
+    "working": "floatviz.studies.working.conversion",
 }
 
 __all__ = [
@@ -53,6 +55,7 @@ __all__ = [
     "round_number",
     "simulate_linear",
     "sweep",
+    "working",
 ]
 
 

@@ -1,7 +1,7 @@
 """Floating-point formats as data. A format is a few fields; every limit is derived."""
 
 import re
-from dataclasses import astuple, dataclass, fields
+from dataclasses import astuple, dataclass, fields, replace
 from enum import Enum
 from fractions import Fraction
 from functools import cached_property, lru_cache
@@ -191,9 +191,9 @@ FORMATS = {
 
 _SPELLINGS = {
     "fp64": "float64 f64 double binary64 e11m52",
-    "fp32": "float32 f32 float single binary32 e8m23",
+    "fp32": "float32 f32 float single binary32 e8m23 highp",
     "tf32": "tensorfloat32 tfloat32 e8m10",
-    "fp16": "float16 f16 half binary16 e5m10",
+    "fp16": "float16 f16 half binary16 e5m10 mediump min16float",
     "bf16": "bfloat16 bfloat nvbfloat16 e8m7",
     "e2m1fn": "fp4",
     "e8m0": "e8m0fnu ue8m0",
@@ -210,10 +210,18 @@ _AMBIGUOUS = {
     "fp4e2m1": "e2m1fn (the fp4 of GPUs) or e2m1 (the IEEE-style one)",
 }
 
+_FIELD_WIDTHS = re.compile(r"\(?1([-./:, ]) ?(\d\d?)\1 ?(\d\d?)\)?")
+_BIAS_IN_WORDS = re.compile(
+    r"(.+?)[ ,_-]*(?:with )?(?:an? )?(?:bias|excess)(?: of |-| ?[=:]? ?)(-?\d{1,4})"
+)
+_BIAS_IN_NAME = re.compile(r"(.*e\d+m\d+)b(-?\d{1,4})(fn|fnuz)?")  # as ml_dtypes writes it
+_MAX_NAME = 80
+
 
 def get_format(format: object) -> Format:
     """The Format that a name, in any usual spelling, or a numpy or torch dtype stands for.
 
+    A name may give the fields' widths and a bias: `1-4-3`, `half excess 16`, `e5m10b16`.
     Raises InputError for a name that is unknown, or that could mean two formats, as "fp8" could.
     """
     if isinstance(format, Format):
@@ -223,7 +231,20 @@ def get_format(format: object) -> Format:
 
 @lru_cache(maxsize=256)
 def _named(spelling: str) -> Format:
-    name = re.sub(r"[\s_-]", "", spelling.lower().rpartition(".")[2])
+    text = " ".join(spelling.lower().replace("−", "-").replace("–", "-").split())[:_MAX_NAME]
+    if biased := _BIAS_IN_WORDS.fullmatch(text):
+        return _with_bias(_with_usual_bias(biased[1], spelling), int(biased[2]))
+    if biased := _BIAS_IN_NAME.fullmatch(text):
+        usual = _with_usual_bias(biased[1] + (biased[3] or ""), spelling)
+        return _with_bias(usual, int(biased[2]))
+    return _with_usual_bias(text, spelling)
+
+
+def _with_usual_bias(text: str, spelling: str) -> Format:
+    if widths := _FIELD_WIDTHS.fullmatch(text):
+        text = f"e{widths[2]}m{widths[3]}"
+    name = re.sub(r"[\s_-]", "", text.rpartition(".")[2])
+    name = re.sub(r"^ieee(754)?|precision(float)?$", "", name)
     if name in _AMBIGUOUS:
         raise InputError(f"{quoted(spelling)} can mean {_AMBIGUOUS[name]}. Name one of them.")
     name = re.sub(r"^(float|fp)[468](?=e)", "", name)
@@ -234,6 +255,14 @@ def _named(spelling: str) -> Format:
     if layout and int(layout[1]) in EXPONENT_BITS and int(layout[2]) in FRACTION_BITS:
         return _ieee(name, int(layout[1]), int(layout[2]))
     raise InputError(
-        f"{quoted(spelling)} is not a format. Use one of {', '.join(FORMATS)}, "
-        "or eXmY from e2m1 to e11m52."
+        f"{quoted(spelling)} is not a format. Use one of {', '.join(FORMATS)}, or give the bits "
+        "of its sign, exponent (2 to 11) and fraction (1 to 52), as in 1-4-3 or 1-5-10 bias 16."
     )
+
+
+def _with_bias(format: Format, bias: int) -> Format:
+    if bias == format.bias:
+        return format
+    suffix = "".join(format.name.partition("fn")[1:])
+    name = f"e{format.exponent_bits}m{format.fraction_bits}b{bias}{suffix}"
+    return replace(format, name=name, bias=bias)

@@ -10,6 +10,7 @@ from functools import cache
 from typing import Any, NamedTuple
 
 from floatviz.exact.errors import InputError, quoted
+from floatviz.exact.limits import named_limit
 from floatviz.exact.values import OffScale, Value, from_float, negated, power_of_two
 
 MAX_CHARACTERS = 2_000
@@ -33,6 +34,9 @@ _RAISED = "⁺⁻⁰¹²³⁴⁵⁶⁷⁸⁹"
 _LOWERED = str.maketrans(_RAISED, "+-0123456789")
 
 _PLAIN = re.compile(r"(-?[0-9]+)(?:\.([0-9]*))?(?:[eE]([-+]?[0-9]{1,3}))?")
+_WITH_BASE = re.compile(
+    r"(?<![\w.])\(?(?:(?P<binary>[01]*\.?[01]+)\)?₂|(?P<hex>[0-9a-f]*\.?[0-9a-f]+)\)?₁₆)"
+)
 _FACTOR = re.compile(
     r"""\s*(?:
         0x(?P<hex>[0-9a-f_]+\.?[0-9a-f_]*|\.[0-9a-f_]+) (?:p(?P<hex_exponent>[-+]?\d+)[fl]?)?
@@ -81,13 +85,15 @@ def read_number(text: str) -> Value:
         digits, shift = int(whole + fraction), int(exponent or 0) - len(fraction)
         if digits:
             return Fraction(digits * 10**shift) if shift >= 0 else Fraction(digits, 10**-shift)
-    cleaned = plain_symbols(text).strip().lower()
+    cleaned = _WITH_BASE.sub(_with_prefix, plain_symbols(text).strip().lower()).replace("₁₀", "")
     if not cleaned:
         raise InputError("Type a number, such as 0.1, 1/3 or 2^-24.")
     negative = cleaned.startswith("-")
     unsigned = cleaned[1:].lstrip() if cleaned[0] in "+-" else cleaned
-    if unsigned in ("inf", "infinity", "nan"):
-        return from_float(-float(unsigned) if negative else float(unsigned))
+    if special := re.fullmatch(r"(?:(?:math|np|numpy|torch)\.)?(inf|infinity|nan)", unsigned):
+        return from_float(-float(special[1]) if negative else float(special[1]))
+    if limit := named_limit(unsigned):
+        return -limit.value if negative else limit.value
     size, rest = _read_product(unsigned, text)
     value = negated(size) if negative else size
     # `1 + 2^-24` is how people write a tie. Without the power, `2024-01` is no number.
@@ -125,13 +131,19 @@ def plain_symbols(text: str) -> str:
 
 
 def read_code(text: str, width: int) -> int:
-    """A bit pattern typed in hex, or as exactly `width` bits, spaced in any way."""
-    digits = re.sub(r"[\s_|]", "", text[:MAX_CHARACTERS].lower())
-    if re.fullmatch(f"(0b)?[01]{{{width}}}", digits):
+    """A bit pattern typed in hex, after `0b`, or as exactly `width` bits, spaced in any way."""
+    digits = re.sub(r"[\s_|]", "", text[:MAX_CHARACTERS])
+    # 0B11 is how floatviz itself writes one of fp16's codes, so only a small b always means bits.
+    if re.fullmatch(f"0b[01]+|(0B)?[01]{{{width}}}", digits):
         return int(digits, 2)
-    if hexadecimal := re.fullmatch(r"(?:0x|#)?([0-9a-f]+)h?", digits):
+    if hexadecimal := re.fullmatch(r"(?:0x|#)?([0-9a-f]+)h?", digits.lower()):
         return int(hexadecimal[1], 16)
     raise InputError(f"{quoted(text)} is neither hex digits nor {width} bits.")
+
+
+def _with_prefix(number: re.Match[str]) -> str:
+    """`1.1₂` as `0b1.1`, and `1.8₁₆` as `0x1.8`."""
+    return f"0b0{number['binary']}" if number["binary"] else f"0x0{number['hex']}"
 
 
 def _read_product(rest: str, text: str) -> tuple[Fraction, str]:

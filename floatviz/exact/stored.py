@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 
 from markupsafe import Markup
 
+from floatviz.exact.byte_orders import ByteOrder, joined
 from floatviz.exact.drawing import bit_diagram
 from floatviz.exact.errors import InputError, as_whole_number, quoted
 from floatviz.exact.formats import Format, Specials, get_format
@@ -24,6 +25,7 @@ from floatviz.exact.values import (
     negated,
     times_power_of_two,
 )
+from floatviz.exact.words import counted
 
 Kind = Literal["zero", "subnormal", "normal", "infinity", "nan"]
 
@@ -202,19 +204,42 @@ def exact_value(number: object) -> Value:
     return number.value if isinstance(number, Stored) else real_value(number)
 
 
-def decode(code: int | str, format: object) -> Stored:
+def decode(
+    code: int | str | bytes, format: object, *, byte_order: ByteOrder | None = None
+) -> Stored:
     """What a bit pattern means in `format`.
 
-    `code` is an int, or text: hex (`3DCD`, `0x3DCD`) or all of the bits. Returns a Stored, with
-    the value and the fields. Raises InputError unless the code is one of the format's.
+    `code` is an int, bytes, or text: hex (`3DCD`, `0x3DCD`), bits after `0b`, or all of the bits.
+    `byte_order` is "big", "little", "swapped-words" or "swapped-bytes". Two or more bytes need
+    one; an int or text is taken as written unless it is given.
+
+    Returns a Stored, with the value and the fields. Raises InputError unless the code is one of
+    the format's.
     """
     layout = get_format(format)
+    size = math.ceil(layout.width / 8)
+    if isinstance(code, bytes | bytearray | memoryview):
+        data = bytes(code)
+        if len(data) != size:
+            raise InputError(f"{layout} takes {counted(size, 'byte')}, not {len(data):,}.")
+        if byte_order is None and size > 1:
+            raise InputError(
+                'Bytes need an order: byte_order="little", as in the memory of most computers, '
+                'or "big", as a number is written.'
+            )
+        return _checked(joined(data, "big" if byte_order is None else byte_order), layout)
     whole = read_code(code, layout.width) if isinstance(code, str) else as_whole_number(code)
     if whole is None:
-        raise InputError(f"A code is a whole number, not {quoted(code)}.")
-    if not 0 <= whole < 1 << layout.width:
+        raise InputError(f"A code is a whole number, text or bytes, not {quoted(code)}.")
+    if byte_order is not None and 0 <= whole < 256**size:
+        whole = joined(whole.to_bytes(size), byte_order)
+    return _checked(whole, layout)
+
+
+def _checked(code: int, format: Format) -> Stored:
+    if not 0 <= code < 1 << format.width:
         raise InputError(
-            f"{layout} has {layout.width} bits, so its codes run from 0x0 to "
-            f"0x{(1 << layout.width) - 1:X}; {quoted(hex(whole))} is not one of them."
+            f"{format} has {format.width} bits, so its codes run from 0x0 to "
+            f"0x{(1 << format.width) - 1:X}; {quoted(hex(code))} is not one of them."
         )
-    return Stored(layout, whole)
+    return Stored(format, code)

@@ -71,3 +71,26 @@ def test_a_format_survives_the_trip_from_the_worker():
     tf32, custom = fv.get_format("tf32"), fv.get_format("e6m9")
     assert pickle.loads(pickle.dumps(tf32)) is tf32
     assert pickle.loads(pickle.dumps(custom)) == custom
+
+
+def test_a_courses_names():
+    spellings = {
+        "IEEE 754 single precision": "fp32",
+        "mediump": "fp16",
+        "1-4-3": "e4m3",
+        "1/8/23": "fp32",
+        "half with excess 16": "e5m10b16",
+        "half, excess-16": "e5m10b16",
+        "1-5-10 bias 15": "fp16",
+        "1-4-3 bias -2": "e4m3b-2",
+        "e4m3fn bias=9": "e4m3b9fn",
+        "e8m0 bias 100": "e8m0b100",
+        ml_dtypes.float8_e4m3b11fnuz: "e4m3b11fnuz",
+    }
+    assert {text: fv.get_format(text).name for text in spellings} == spellings
+    for text, name in spellings.items():
+        assert fv.get_format(name) == fv.get_format(text)
+    assert fv.round_number("-0.15625", "half excess 16").bits == "1011010100000000"
+    assert fv.get_format("e4m3b11fnuz").largest == ml_dtypes.finfo("float8_e4m3b11fnuz").max
+    with pytest.raises(fv.InputError, match="within those of fp64"):
+        fv.get_format("double bias 2000")

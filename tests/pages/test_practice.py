@@ -34,7 +34,7 @@ def test_an_unreadable_answer_is_no_attempt_and_stays_text():
 
 @pytest.mark.parametrize("format", ["e4m3", "fp64", "e2m1fn", "e8m0"])
 def test_every_kind_has_a_worked_solution(format):
-    cues = ["exponent field", "In binary", "Truncated", "So the gap is", "Align", "Normalise"]
+    cues = ["Take off the bias", "In binary", "Truncated", "So the gap is", "Align", "Normalise"]
     for number, cue in enumerate(cues, 1):
         visit = answer(Visit(f"practice?format={format}&q={number}"), "", "Show the solution")
         assert f"is {exercise_set(format=format).exercise(number).answer}." in visit.findings[0]

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from floatviz.exact.errors import InputError, quoted
 from floatviz.exact.formats import Format
-from floatviz.exact.parsing import plain_symbols, read_code, read_number
+from floatviz.exact.parsing import plain_symbols, read_number
 from floatviz.exact.stored import Stored, decode
 from floatviz.exact.values import Value
 
@@ -35,7 +35,7 @@ def as_bits(text: str, format: Format) -> Stored:
     could_be_hex = len(digits) == len(Stored(format, 0).hex)
     if re.fullmatch("[01]+", bits) and len(bits) != format.width and not could_be_hex:
         raise InputError(f"{format} has {format.width} bits, and {quoted(text)} has {len(bits)}.")
-    return decode(read_code(digits, format.width), format)
+    return decode(digits.upper(), format)  # in capitals, 0B11 is four hex digits
 
 
 def as_values(text: str, bits_of: Format | None = None) -> list[Value]:

@@ -2,6 +2,7 @@
 
 from floatviz.exact.errors import InputError
 from floatviz.exact.results import render
+from floatviz.studies.working.copies import plain
 from floatviz.teaching.practice.sets import ExerciseSet
 from floatviz.teaching.practice.solutions import layout_of, steps
 
@@ -27,6 +28,7 @@ def _sheet(exercises: ExerciseSet, count: int, is_key: bool) -> str:
         exercises=map(exercises.exercise, range(1, count + 1)),
         layout=layout_of(exercises.format),
         steps=steps,
+        plain=plain,
         is_key=is_key,
     )
     return str(page)

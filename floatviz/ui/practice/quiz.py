@@ -12,7 +12,7 @@ from floatviz.exact.errors import InputError
 from floatviz.teaching.practice import Exercise, ExerciseSet, Mark, mark
 from floatviz.teaching.practice.sets import MAX_QUESTION
 from floatviz.teaching.practice.solutions import layout_of, steps
-from floatviz.ui import address, by_hand, layout, markup
+from floatviz.ui import address, by_hand, layout, markup, stages
 from floatviz.ui.markup import tag
 from floatviz.ui.rounding import explanation
 
@@ -149,6 +149,6 @@ def _solution(exercise: Exercise) -> None:
     else:
         stored = exercise.given
         markup.show(
-            tag("ol.practice-steps", [tag("li", step) for step in steps(exercise)]),
+            stages.html(steps(exercise)),
             markup.facts({"Bits": markup.bits(stored), "Open in Bits": markup.number(stored, 20)}),
         )

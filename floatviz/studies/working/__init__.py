@@ -1,0 +1,1 @@
+"""A conversion worked by hand, from decimal to bits and back."""
