@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from harness import chromium, serve, settle
 
-from floatviz.exact.units import duration
+from floatviz.exact.words import duration
 
 
 class Row(NamedTuple):

@@ -148,9 +148,7 @@ def sums_in_fp32(recipe: Recipe, storage: str, kind: str) -> NDArray[np.float32]
     Where the device has no such kernel, the same numbers are multiplied as fp32.
     """
     x, w, _ = stored(recipe.layers()[1], get_format(storage))
-    is_native = any(
-        device.kind == kind and device.returns_fp32_from(storage) for device in devices()
-    )
+    is_native = any(one.kind == kind and storage in one.fp32_output_from for one in devices())
     with computing_in(storage if is_native else "fp32", kind) as dtype:
         rows, columns = to_device(x, dtype, kind), to_device(w, dtype, kind).T
         sums = product_in_fp32(rows, columns)

@@ -15,9 +15,6 @@ class Device(NamedTuple):
     fp32_output_from: tuple[str, ...] = ()  # the formats whose products it can return in fp32
     stands_in_for: str | None = None  # on the CPU: which GPU cannot be used, and why
 
-    def returns_fp32_from(self, format: str) -> bool:
-        return format in self.fp32_output_from
-
     def __str__(self) -> str:
         return f"{self.name} ({self.kind}, torch {self.torch_version})"
 

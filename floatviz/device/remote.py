@@ -1,14 +1,14 @@
 """This package's torch modules, for a process that must not import torch.
 
-`remote.casts.cast` has the real function's type, so mypy checks each job's arguments. At run time
-it is only the function's name, and it turns into the function when the worker unpickles it.
+`remote.libraries.cast` has the real function's type, so mypy checks each job's arguments. At run
+time it is only the function's name, and it turns into the function when the worker unpickles it.
 """
 
 from dataclasses import dataclass
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
-__all__ = ["casts", "compute_type", "hardware", "linear", "speed", "sums"]
+__all__ = ["compute_type", "hardware", "libraries", "linear", "speed"]
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,6 @@ class _Module:
 
 
 if TYPE_CHECKING:
-    from floatviz.device import casts, compute_type, hardware, linear, speed, sums
+    from floatviz.device import compute_type, hardware, libraries, linear, speed
 else:
     globals().update({name: _Module(name) for name in __all__})

@@ -33,10 +33,14 @@ class Timing(NamedTuple):
     is_disturbed: bool
 
     @property
+    def is_16_bit(self) -> bool:
+        return self.format in ("fp16", "bf16")
+
+    @property
     def gigabytes_per_second(self) -> float:
         """Counting each matrix once, which is the least that the work can move."""
         matrices = 2 if self.format == COPY else OPERATIONS[self.operation].matrices
-        width = 2 if self.format.endswith("16") else 4
+        width = 2 if self.is_16_bit else 4
         return matrices * self.size**2 * width / self.median / 1e9
 
     @property

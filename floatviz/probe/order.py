@@ -66,7 +66,7 @@ def _tree(places: NDArray[Any], sizes: NDArray[Any]) -> Tree | None:
 def block_size(tree: Tree) -> int:
     """The most products that one addition takes at once, or 1 if all take two operands."""
     wide = [node for node in additions(tree) if len(node) > 2]
-    return max((sum(isinstance(child, int) for child in node) for node in wide), default=1)
+    return max((sum(1 for child in node if isinstance(child, int)) for node in wide), default=1)
 
 
 def describe(tree: Tree | None) -> str:

@@ -1,6 +1,6 @@
 """A job: one call, to be made in a worker process.
 
-Job.of(remote.casts.cast, code, "float16")       one visitor's, and never remembered
+Job.of(remote.libraries.cast, code, "float16")   one visitor's, and never remembered
 Job.of(remote.hardware.devices).shared()         run once for all who ask the same
 Job.reporting(try_remedies, total)               is given a `progress` function to call
 Job.in_slices(remote.speed.finish, series)       a generator, which lets other jobs in

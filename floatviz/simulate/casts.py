@@ -118,7 +118,7 @@ def _survey(x: Floats, counts: NDArray[np.int64]) -> tuple[Any, Any, int]:
         size = bits_of(abs(np.float64(x[i])))
         smallest = min(smallest, size if size else _INFINITY_BITS)
         largest = max(largest, size if size < _INFINITY_BITS else 0)
-        zeros += size == 0
+        zeros += 0 if size else 1
     for i in range(x.size):  # four tallies, so that a run of like values need not queue for one
         counts[i & 3, bits_of(abs(np.float64(x[i]))) >> 52] += 1
     return float_of(smallest), float_of(largest), zeros

@@ -1,10 +1,13 @@
 """What each of several formats trades away: range for precision, or precision for range."""
 
+import math
 from collections.abc import Sequence
 
 from floatviz.exact.formats import Format
-from floatviz.exact.printing import about
+from floatviz.exact.printing import about, brief
 from floatviz.exact.results import Result
+from floatviz.exact.rounding import round_number
+from floatviz.exact.stored import Stored
 from floatviz.exact.words import counted, listed
 
 _MOST_NAMED = 4
@@ -40,6 +43,32 @@ class FormatTrade(Result):
         if not starts:
             return f"{doubling}, though in these formats it never passes 1."
         return f"{doubling}, and passes 1 at {listed(starts[:_MOST_NAMED])}."
+
+
+class OneFormat(Result):
+    format: Format
+
+    @property
+    def finding(self) -> str:
+        format = self.format
+        is_named = format.name != f"e{format.exponent_bits}m{format.fraction_bits}"
+        known = f" That is {format}." if is_named else ""
+        return (
+            f"With {format.width} bits in all, it keeps about "
+            f"{format.precision * math.log10(2):.1f} decimal digits, from "
+            f"{brief(format.smallest, 3)} to {brief(format.largest, 5)}.{known}"
+        )
+
+    @property
+    def census(self) -> str:
+        """A sentence on how many values there are. A code counts the values below its own."""
+        format = self.format
+        lowest, below_one = Stored(format, 0).value, round_number(1, format, mode="up").code
+        mirrored = ", mirrored below zero" if format.signed else ""
+        return (
+            f"{format} has {format.largest_code + 1} values from {brief(lowest, 3)} to "
+            f"{brief(format.largest, 6)}{mirrored}, and {below_one} of them are below 1."
+        )
 
 
 def end_of(format: Format) -> str:

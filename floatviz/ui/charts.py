@@ -54,5 +54,9 @@ def line(x: Any, y: Any, format: object, **more: Any) -> Trace:
     }
 
 
+def points(x: Any, y: Any, marker: dict[str, Any], **more: Any) -> Trace:
+    return {"type": "scatter", "mode": "markers", "x": x, "y": y, "marker": marker, **more}
+
+
 def label(text: str) -> str:
     return escape(text, quote=False).replace("%{", "%\u200b{")

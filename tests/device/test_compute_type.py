@@ -92,7 +92,7 @@ def test_each_cuda_flag_is_on_for_its_own_trial_only(cuda_on_the_cpu, monkeypatc
         storage = "tf32" if matmul.fp32_precision == "tf32" else x.dtype
         narrow = matmul.allow_fp16_accumulation and x.dtype is torch.float16
         if storage is torch.float32:
-            return torch.tensor(fv.simulate_linear(x, w, bias, "fp32")).float()
+            return fv.simulate_linear(x, w, bias, "fp32").float()
         result = fv.simulate_linear(
             x,
             w,
@@ -102,7 +102,7 @@ def test_each_cuda_flag_is_on_for_its_own_trial_only(cuda_on_the_cpu, monkeypatc
             output=x.dtype,
             gpu="a100",
         )
-        return torch.tensor(result).to(x.dtype)
+        return result.to(x.dtype)
 
     monkeypatch.setattr(compute_type.functional, "linear", obedient)
     before = flag_values()

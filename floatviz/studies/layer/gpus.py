@@ -4,11 +4,12 @@ import math
 
 import numpy as np
 
+from floatviz.device.records import Device
 from floatviz.exact.formats import FP32, Format
 from floatviz.exact.printing import about, brief, percent, power
 from floatviz.exact.results import Result, worked_once
 from floatviz.simulate.arrays import Floats
-from floatviz.simulate.gpus import GPUS
+from floatviz.simulate.gpus import GPUS, nearest_model
 from floatviz.simulate.layer_error import in_float64, relative_error, same, stored
 from floatviz.simulate.layers import Layer, Recipe
 from floatviz.simulate.linear import simulate_linear
@@ -59,8 +60,11 @@ class GpuComparison(Result, eq=False):
             )
         return f"{sentence}."
 
-    def prediction(self, model: str, measured: Floats) -> str:
-        """How well one GPU's model foretold what a real GPU returned."""
+    def prediction(self, device: Device, measured: Floats) -> str | None:
+        """How well its model foretold what a real GPU returned, if it has one for this format."""
+        model = nearest_model(device.capability)
+        if model not in self.gpus or self.storage.name not in device.formats:
+            return None
         ours, plain = (agreement(self.outputs[name], measured) for name in (model, LOOP))
         return (
             f"The {model} model predicted {ours} of this GPU's fp32 outputs exactly, "

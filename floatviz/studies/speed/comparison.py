@@ -93,4 +93,4 @@ def limit(timing: Timing, copy: Timing) -> Limit:
         return Limit.MEMORY
     if not work.flops:
         return Limit.ACCESS
-    return Limit.CONVERSION if timing.format.endswith("16") else Limit.ARITHMETIC
+    return Limit.CONVERSION if timing.is_16_bit else Limit.ARITHMETIC

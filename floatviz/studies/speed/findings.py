@@ -5,8 +5,7 @@ from collections.abc import Mapping, Sequence
 from floatviz.device.speed_records import BASELINE, COPY, OPERATIONS, Abilities
 from floatviz.device.speed_series import Series
 from floatviz.exact.printing import about
-from floatviz.exact.units import duration
-from floatviz.exact.words import listed
+from floatviz.exact.words import duration, listed
 from floatviz.studies.speed.comparison import (
     Comparison,
     Limit,
@@ -113,11 +112,9 @@ def _products(found: Sequence[Comparison], instructions: Sequence[str]) -> str:
     if not (found := clear(found)):
         return f"{hardware}."
     rates = listed(
-        [
-            f"{c.timing.operation} reaches {about(c.timing.gigaflops)} GFLOP/s against "
-            f"{about(c.baseline.gigaflops)} in fp32"
-            for c in found
-        ]
+        f"{c.timing.operation} reaches {about(c.timing.gigaflops)} GFLOP/s against "
+        f"{about(c.baseline.gigaflops)} in fp32"
+        for c in found
     )
     verdicts = {c.verdict for c in found}
     if instructions:

@@ -154,7 +154,7 @@ class LibrarySums(Result):
 
 
 def judge_libraries(total: Summation, measured: Mapping[str, float | None]) -> LibrarySums:
-    """`measured` is what device.sums gives: each function's sum, under its name and version."""
+    """`measured` has each function's sum, under its name and version."""
     storage, attempts = total.method.storage, []
     for label, value in measured.items():
         name, version = label.split()

@@ -17,6 +17,7 @@ from floatviz.exact.values import Value, is_finite
 from floatviz.simulate.sums.method import DEFAULT_BLOCK, checked_method
 from floatviz.simulate.sums.summation import Summation
 from floatviz.simulate.sums.terms import list_of
+from floatviz.simulate.sums.trace import Event
 from floatviz.studies.sums.causes import Cause, cause_of
 from floatviz.studies.sums.wording import digits_to_tell, moves, subject
 
@@ -92,6 +93,14 @@ class Total(Summation, EqualByBits, HasError, Result):
     def cause(self) -> Cause | None:
         """What the error comes from, if there is one."""
         return cause_of(self)
+
+    @property
+    def landmarks(self) -> dict[str, Event]:
+        """The trace's events, and where the "cause" begins if that is somewhere else."""
+        events, group = self.trace.events, self.cause.additions if self.cause else None
+        if group and (start := Event(group.addition, group.term)) not in events.values():
+            events["cause"] = start
+        return events
 
     @worked_once
     def sentence(self) -> Sentence:

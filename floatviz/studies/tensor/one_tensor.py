@@ -93,17 +93,16 @@ class TensorAudit(Result):
         past = "to the limit"
         if format.has_nan:
             past = "to infinity" if format.has_infinity else "to NaN"
-        harms = [
-            words.some(count, held.size, one, many)
-            for count, one, many in (
-                (harm.overflowed, f"overflows {past}", f"overflow {past}"),
-                (self.lost_infinities, f"goes from infinity {past}", f"go from infinity {past}"),
-                (harm.vanished, "vanishes to 0", "vanish to 0"),
-                (harm.subnormal, "is subnormal", "are subnormal"),
-            )
-            if count
-        ]
-        harms[1:] = [phrase.replace(" of the values", "") for phrase in harms[1:]]
+        harms: list[str] = []
+        for count, one, many in (
+            (harm.overflowed, f"overflows {past}", f"overflow {past}"),
+            (self.lost_infinities, f"goes from infinity {past}", f"go from infinity {past}"),
+            (harm.vanished, "vanishes to 0", "vanish to 0"),
+            (harm.subnormal, "is subnormal", "are subnormal"),
+        ):
+            if count:  # only the first says what it is a share of
+                whole = "" if harms else " of the values"
+                harms.append(words.some(count, held.size, one, many, whole))
         outcome = listed(harms) if harms else "nothing overflows, vanishes or turns subnormal"
         cast = f"Scaled by {power(self.exponent)} and cast" if self.exponent else "Cast"
         is_partial = held.not_finite or (harm.overflowed and format.has_nan)

@@ -11,11 +11,11 @@ def share(count: int, size: int) -> str:
     return percent(Fraction(count, size))
 
 
-def some(count: int, size: int, one: str, many: str) -> str:
+def some(count: int, size: int, one: str, many: str, whole: str = " of the values") -> str:
     """`1 value vanishes`, `12 values vanish`, or `3.5% of the values vanish`."""
     if count == 1:
         return f"1 value {one}"
-    return f"{count} values {many}" if count < 100 else f"{share(count, size)} of the values {many}"
+    return f"{count} values {many}" if count < 100 else f"{share(count, size)}{whole} {many}"
 
 
 def error(ratio: float | None) -> str:

@@ -7,12 +7,12 @@ from fractions import Fraction
 from markupsafe import Markup
 
 from floatviz.exact.formats import FP16, Format
-from floatviz.exact.printing import about, brief, power
+from floatviz.exact.printing import about, power
 from floatviz.exact.rounding import round_number
 from floatviz.exact.stored import Stored
 from floatviz.exact.values import floor_log2
 from floatviz.server.cache import cached
-from floatviz.studies.format_trade import FormatTrade, end_of
+from floatviz.studies.format_trade import FormatTrade, OneFormat, end_of
 from floatviz.ui import charts, layout, markup, palette, snippets
 from floatviz.ui.markup import tag
 
@@ -59,14 +59,8 @@ def _picture(formats: tuple[Format, ...]) -> Markup:
     ]
     titles = ["", "from", "Range (logarithmic; subnormals hatched)", "to", "Significant bits"]
     head = tag("div.muted", [tag("span", title) for title in titles])
-    one = tag(
-        "div.muted",
-        tag("span"),
-        tag("span"),
-        tag("span.track", tag("b", 1)),
-        tag("span"),
-        tag("span"),
-    )
+    blank = tag("span")
+    one = tag("div.muted", blank, blank, tag("span.track", tag("b", 1)), blank, blank)
     most = max(format.precision for format in formats)
     return tag("div.ranges", head, rows, one, style=f"--one:{place(0)};--most:{most}")
 
@@ -98,7 +92,7 @@ def _table(formats: tuple[Format, ...]) -> Markup:
 
 def _limits(format: Format) -> list[object]:
     widths = {
-        "sign": int(format.signed),
+        "sign": 1 if format.signed else 0,
         "exponent": format.exponent_bits,
         "fraction": format.fraction_bits,
     }
@@ -135,26 +129,17 @@ def _staircase(format: Format, low: int, high: int) -> charts.Trace:
     first = max(format.min_exponent - format.fraction_bits, low)
     exponents = range(first, min(format.max_exponent + 1, high))
     sizes = [2.0**exponent for exponent in exponents] + [min(float(format.largest), 2.0**high)]
-    gaps = [
-        2.0 ** (max(exponent, format.min_exponent) - format.fraction_bits) for exponent in exponents
-    ]
+    gaps = [float(format.gap_at(exponent)) for exponent in exponents]
     trace = charts.line(sizes, [*gaps, gaps[-1]], format, hovertemplate="from %{x:.3g}: %{y:.3g}")
     # Dashes would hide the steps, so a symbol at each end tells the lines apart.
     trace["line"] |= {"shape": "hv", "width": 2, "dash": "solid"}
-    trace["marker"]["size"] = [10, *[0] * (len(sizes) - 2), 10]
-    trace["marker"]["opacity"] = 1
+    trace["marker"] |= {"size": [10, *(0 for _ in sizes[1:-1]), 10], "opacity": 1}
     return trace | {"mode": "lines+markers"}
 
 
 def designed(format: Format, others: Sequence[Format]) -> None:
-    known = "" if format.name.startswith("e") else f" That is {format}."
-    layout.finding(
-        f"With {format.width} bits in all, it keeps about "
-        f"{format.precision * math.log10(2):.1f} decimal digits, from "
-        f"{brief(format.smallest, 3)} to {brief(format.largest, 5)}.{known} ",
-        markup.link("Open it in Bits", "bits", formats=list(dict.fromkeys([format, FP16]))),
-        source="exact",
-    )
+    link = markup.link("Open it in Bits", "bits", formats=list(dict.fromkeys([format, FP16])))
+    layout.finding(OneFormat(format).finding, " ", link, source="exact")
     nearest = sorted(
         (other for other in others if other != format),
         key=lambda other: abs(other.width - format.width),

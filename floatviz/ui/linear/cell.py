@@ -48,14 +48,9 @@ def _running_sum(terms: Floats, format: Format) -> None:
     shown = np.linspace(0, len(terms) - 1, min(len(terms), _POINTS)).astype(np.int32)
     with np.errstate(all="ignore"):
         sums = terms.cumsum()
-    products = {
-        "type": "scatter",
-        "mode": "markers",
-        "name": "products" if len(shown) == len(terms) else f"products ({_POINTS:,} of them)",
-        "x": shown,
-        "y": terms[shown],
-        "marker": {"color": palette.REFERENCE, "size": 3},
-    }
+    name = "products" if len(shown) == len(terms) else f"products ({_POINTS:,} of them)"
+    dot = {"color": palette.REFERENCE, "size": 3}
+    products = charts.points(shown, terms[shown], dot, name=name)
     running = charts.line(shown, sums[shown], format, name="running sum, in float64")
     running["line"]["dash"] = "solid"
     charts.show(

@@ -10,7 +10,7 @@ from markupsafe import Markup
 from PIL import Image
 
 from floatviz.device.records import Device
-from floatviz.exact import units
+from floatviz.exact import words
 from floatviz.simulate.layer_report import DECADES, LayerRun, bin_centres
 from floatviz.studies.layer.errors import LayerErrors
 from floatviz.ui import address, charts, layout, live, markup, palette
@@ -31,10 +31,7 @@ def maps(study: LayerErrors, device: Device) -> None:
     stops = ",".join(f"rgb({red},{green},{blue})" for red, green, blue in _HEAT.tolist())
     legend = tag(
         "p.note.heat-legend",
-        [
-            f"Each pixel is {pixel}; click to open one. Error against float64: ",
-            f"1e{DECADES[0]}",
-        ],
+        f"Each pixel is {pixel}; click to open one. Error against float64: 1e{DECADES[0]}",
         tag("i", style=f"background:linear-gradient(90deg,{stops})"),
         "1 × a typical output",
         [tag("i.broken", style=f"background:{palette.TROUBLE}"), "inf or NaN"]
@@ -108,17 +105,16 @@ def causes(study: LayerErrors, device: Device) -> None:
             markup.chip(run.format),
             *(markup.mono(_error(size)) for size in (run.split.total, *run.split.causes.values())),
             *(f"{count:,}" for count in (run.overflowed_operands, run.infinities, run.nans)),
-            units.duration(run.seconds) if run.seconds else "server too busy",
-            units.size(run.memory),
+            words.duration(run.seconds) if run.seconds else "server too busy",
+            words.size(run.memory),
         ]
         for run in runs
     ]
     markup.show(markup.table("Error, time and memory in each format", head, rows))
     layout.note(
-        "Errors are root-mean-square over the finite outputs, as a share of float64's. The "
-        "causes add "
-        "up cell by cell, and partly cancel. Memory is that of the operands and the output. ",
-        "Time is the quickest of several calls, on one thread if on a CPU.",
+        "Errors are root-mean-square over the finite outputs, as a share of float64's. The causes "
+        "add up cell by cell, and partly cancel. Memory is that of the operands and the output. "
+        "Time is the quickest of several calls, on one thread if on a CPU."
     )
 
 

@@ -11,7 +11,7 @@ from floatviz.exact.printing import about
 from floatviz.exact.rounding import round_number
 from floatviz.server.jobs import Job
 from floatviz.simulate.arrays import Floats
-from floatviz.simulate.gpus import GPUS, nearest_model
+from floatviz.simulate.gpus import GPUS
 from floatviz.simulate.layer_error import relative_error
 from floatviz.simulate.layers import Layer
 from floatviz.simulate.rounding import round_array
@@ -53,9 +53,8 @@ def show(setting: Setting) -> None:
     row = read("row", controls.whole_number(0, len(layer.x) - 1), row)
     column = read("column", controls.whole_number(0, len(layer.w) - 1), column)
     layout.finding(compared.finding, source="simulated")
-    model = nearest_model(device.capability)
-    if model and model in compared.gpus and storage.name in device.formats:
-        layout.finding(compared.prediction(model, measured), source=live.measured_on(device))
+    if prediction := compared.prediction(device, measured):
+        layout.finding(prediction, source=live.measured_on(device))
     _table(compared, device, measured, (row, column))
     _one_block(layer, (row, column), storage, compared.gpus)
 
@@ -63,7 +62,7 @@ def show(setting: Setting) -> None:
 def _machine(name: str, storage: Format, device: Device) -> tuple[Markup, str]:
     """What it is called, and how it adds."""
     if name == _LIVE:
-        kernel = storage if device.returns_fp32_from(storage.name) else FP32
+        kernel = storage if storage.name in device.fp32_output_from else FP32
         return markup.join(device.name, markup.source("measured")), f"its {kernel} kernel"
     core = GPUS[name].core(storage) if name in GPUS else None
     how = f"{core.block} at once, {core.kept_bits + 1} bits" if core else "one by one, 24 bits"

@@ -17,18 +17,13 @@ def across_a_range(rounded: Rounded, seed: int) -> None:
     job = Job.of(rounding_bias, start, end, format, rounded.mode, seed)
     study = live.run(job.shared(), "Rounding the range")
     layout.finding(study.finding, source="exact")
-    markers = (palette.REFERENCE, "x"), (palette.style(format).colour, "circle")
+    markers = (
+        {"color": palette.REFERENCE, "symbol": "x", "size": 4},
+        {"color": palette.style(format).colour, "symbol": "circle", "size": 4},
+    )
     traces = [
-        {
-            "type": "scatter",
-            "mode": "markers",
-            "name": mode,
-            "x": study.offsets,
-            "y": errors,
-            "marker": {"color": colour, "symbol": symbol, "size": 4},
-            "hovertemplate": "%{y:.3f} of a gap",
-        }
-        for (mode, errors), (colour, symbol) in zip(study.errors.items(), markers, strict=True)
+        charts.points(study.offsets, errors, marker, name=mode, hovertemplate="%{y:.3f} of a gap")
+        for (mode, errors), marker in zip(study.errors.items(), markers, strict=True)
     ]
     ends = [printing.brief(value, 18) for value in (start, end)]
     charts.show(

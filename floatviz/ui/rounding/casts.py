@@ -44,7 +44,7 @@ def in_torch(direct: Rounded) -> None:
         return
     as_float64 = round_number(direct.exact, FP64)
     dtype = snippets.TORCH_DTYPES[format.name]
-    device, codes = live.run(Job.of(remote.casts.cast, as_float64.code, dtype).shared())
+    device, codes = live.run(Job.of(remote.libraries.cast, as_float64.code, dtype).shared())
     results = {start: decode(code, format) for start, code in codes.items()}
     study = TorchCasts(round_number(direct.exact, format), results)
     layout.finding(study.finding, source=live.measured_on(device))

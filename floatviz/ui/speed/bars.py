@@ -8,7 +8,7 @@ from markupsafe import Markup
 from floatviz.device.speed_records import BASELINE, OPERATIONS
 from floatviz.device.speed_series import Series, Timing
 from floatviz.exact.printing import about
-from floatviz.exact.units import duration
+from floatviz.exact.words import duration
 from floatviz.studies.speed.comparison import Comparison, clear, comparisons, shared_size
 from floatviz.ui import markup, palette
 from floatviz.ui.markup import tag
@@ -63,11 +63,9 @@ def with_spread(timing: Timing) -> str:
 
 def _error(series: Series, timing: Timing) -> Markup:
     """From the nearest size at which it was measured."""
-    errors = [
-        found[timing.format].error for size, found in series.timings.items() if size <= timing.size
-    ]
-    known = [error for error in errors if error is not None]
-    return tag("span", [f"error {about(error, 1)}" for error in known[-1:]])
+    rows = [found[timing.format] for size, found in series.timings.items() if size <= timing.size]
+    known = [each.error for each in rows if each.error is not None]
+    return tag("span", f"error {about(known[-1], 1)}" if known else None)
 
 
 def _baseline(series: Series, size: int | None) -> list[Markup]:

@@ -49,13 +49,8 @@ def show_libraries(asked: Asked, total: Total) -> None:
     if storage.name not in snippets.NUMPY_DTYPES:
         layout.note(f"Neither numpy nor torch has a dtype to sum {storage} in.")
         return
-    job = Job.of(
-        remote.sums.library_sums,
-        terms,
-        total.start,
-        storage.name,
-        snippets.NUMPY_DTYPES[storage.name].partition(".")[2],
-    )
+    dtype = snippets.NUMPY_DTYPES[storage.name].partition(".")[2]
+    job = Job.of(remote.libraries.sums, terms, total.start, storage.name, dtype)
     device, sums = live.run(work.shared(job, asked), "Summing in numpy and torch")
     judged = judge_libraries(total, sums)
     layout.finding(judged.finding, source=live.measured_on(device))

@@ -1,7 +1,7 @@
 """The first screen: the running sum against the true one."""
 
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import Any
 
 from markupsafe import Markup
 
@@ -12,31 +12,15 @@ from floatviz.studies.sums.causes import name_of, shares
 from floatviz.studies.sums.total import Total
 from floatviz.ui import charts, layout, markup, palette, reading
 
-_EVENTS = {
+LANDMARKS = {
     "inexact": ("First inexact", "circle-open"),
     "stall": ("Stall", "square-open"),
     "overflow": ("Overflow", "x-thin-open"),
     "invalid": ("Not finite", "x-thin-open"),
+    "cause": ("Cause", "diamond-open"),
 }
 _SLOW_SERIES = ("harmonic", "alternating", "squares")
 _DRAWABLE = 10**300  # Plotly's own arithmetic overflows near the end of float64
-
-
-class Mark(NamedTuple):
-    name: str
-    symbol: str
-    addition: int
-    term: int
-
-
-def marks(total: Total) -> list[Mark]:
-    """The sum's events, and where its cause begins if that is somewhere else."""
-    events = total.trace.events
-    found = [Mark(*_EVENTS[kind], *event) for kind, event in events.items()]
-    group = total.cause.additions if total.cause else None
-    if group and (group.addition, group.term) not in events.values():
-        found.append(Mark("Cause", "diamond-open", group.addition, group.term))
-    return found
 
 
 def show(asked: Asked, total: Total) -> None:
@@ -63,37 +47,22 @@ def _traces(total: Total) -> list[charts.Trace]:
     running, true = _plotted(trace.running), _plotted(trace.true)
     errors = _plotted(map(difference, trace.running, trace.true))
     drawn: dict[str, Any] = {"mode": "lines+markers" if len(trace.terms) <= 40 else "lines"}
-    is_sorted = total.method.order == "sorted"
+    truth = "True sum of the stored terms" if total.method.order == "sorted" else "True sum"
+    grey = {"color": palette.REFERENCE, "width": 2}
     traces = [
-        {
-            "type": "scatter",
-            "x": trace.terms,
-            "y": true,
-            "name": "True sum of the stored terms" if is_sorted else "True sum",
-            "line": {"color": palette.REFERENCE, "width": 2},
-            **drawn,
-        },
+        {"type": "scatter", "x": trace.terms, "y": true, "name": truth, "line": grey, **drawn},
         charts.line(trace.terms, running, format, name=f"Sum in {format}", **drawn),
         charts.line(
             trace.terms, errors, format, name="Error", yaxis="y2", showlegend=False, **drawn
         ),
     ]
-    for mark in marks(total):
-        place = trace.terms.index(mark.term)
+    for kind, (addition, term) in total.landmarks.items():
+        (name, symbol), place = LANDMARKS[kind], trace.terms.index(term)
         # An overflow is marked where the line ends.
         height = running[place - 1] if running[place] is None else running[place]
-        marker = {"color": palette.TROUBLE, "symbol": mark.symbol, "size": 13}
-        traces.append(
-            {
-                "type": "scatter",
-                "mode": "markers",
-                "x": [mark.term],
-                "y": [height or 0],
-                "name": f"{mark.name}: addition {mark.addition:,}",
-                "marker": marker | {"line": {"width": 2.5}},
-                "hoverinfo": "name",
-            }
-        )
+        marker = {"color": palette.TROUBLE, "symbol": symbol, "size": 13, "line": {"width": 2.5}}
+        label = f"{name}: addition {addition:,}"
+        traces.append(charts.points([term], [height or 0], marker, name=label, hoverinfo="name"))
     return traces
 
 

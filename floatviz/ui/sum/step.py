@@ -9,17 +9,17 @@ from floatviz.studies.sums.total import Total
 from floatviz.studies.sums.wording import digits_to_tell
 from floatviz.ui import address, by_hand, controls, layout, markup
 from floatviz.ui.sum import work
-from floatviz.ui.sum.running import marks
+from floatviz.ui.sum.running import LANDMARKS
 
 
 def show(asked: Asked, total: Total) -> None:
     size, method = total.terms.size, total.method
-    events = {mark.name: mark.addition for mark in marks(total)}
+    events = {kind: event.addition for kind, event in total.landmarks.items()}
+    telling = events.get("cause", max(events.values(), default=1))
     with controls.row():
-        number = controls.integer(
-            "at", "Addition", events.get("Cause", max(events.values(), default=1)), 1, size
-        )
-        stops = {"First": 1, **events, "Last": size}
+        number = controls.integer("at", "Addition", telling, 1, size)
+        named = {LANDMARKS[kind][0]: addition for kind, addition in events.items()}
+        stops = {"First": 1, **named, "Last": size}
         here = address.current()
         controls.presets(
             {name: here.changed(at=at) for name, at in stops.items()}, "Go to", examples=False

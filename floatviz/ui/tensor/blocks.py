@@ -59,20 +59,13 @@ def _block_chart(block: FollowedValue, index: int) -> None:
         "opacity": 0.45 if len(levels) < 40 else 0.2,
         "hoverinfo": "skip",
     }
-    stored = {
-        "type": "scatter",
-        "mode": "markers",
-        "name": "quantized",
-        "x": places,
-        "y": block.results,
-        "yaxis": "y2",
-        "marker": {
-            "color": colour(scheme),
-            "opacity": 1,
-            "size": [14 if place == index else 8 for place in places],
-            "symbol": ["diamond" if place == index else "circle" for place in places],
-        },
+    marker = {
+        "color": colour(scheme),
+        "opacity": 1,
+        "size": [14 if place == index else 8 for place in places],
+        "symbol": ["diamond" if place == index else "circle" for place in places],
     }
+    stored = charts.points(places, block.results, marker, name="quantized", yaxis="y2")
     bars = {"type": "bar", "name": "original", "x": places, "y": block.values, "width": 0.5}
     title = f"Index ({len(places)} of {block.block_size:,} with the scale {about(block.step)})"
     charts.show(

@@ -30,22 +30,12 @@ def grids(picked: Picked, scheme: Scheme) -> None:
         "y": picked.ask(histogram, held.largest, BINS),
         "marker": {"color": palette.REFERENCE},
     }
-    rows = [
-        {
-            "type": "scatter",
-            "mode": "markers",
-            "name": rival.name,
-            "x": [held.largest * (element / rival.largest) for element in rival.elements],
-            "y": [rival.name] * len(rival.elements),
-            "yaxis": "y2",
-            "marker": {
-                "symbol": "line-ns",
-                "size": 16,
-                "line": {"color": colour(rival), "width": 8 / rival.width},
-            },
-        }
-        for rival in rivals
-    ]
+    rows = []
+    for rival in rivals:
+        x = [held.largest * (element / rival.largest) for element in rival.elements]
+        stroke = {"color": colour(rival), "width": 8 / rival.width}
+        tick = {"symbol": "line-ns", "size": 16, "line": stroke}
+        rows.append(charts.points(x, [rival.name] * len(x), tick, name=rival.name, yaxis="y2"))
     charts.show(
         [data, *rows],
         "A histogram of the values, over an integer grid and a float grid",
@@ -78,20 +68,15 @@ def _scatter(study: ErrorForBits, schemes: list[Scheme]) -> None:
     line = max(heights[0] - heights[-1], 1) / 20
     label_heights = list(accumulate(heights, lambda above, own: min(own, above - line)))
     middle = (min(bits) + max(bits)) / 2
-    dots = {
-        "type": "scatter",
-        "mode": "markers",
-        "x": bits,
-        "y": errors,
-        "hovertext": [str(scheme) for scheme in schemes],
-        "hovertemplate": "%{hovertext}: %{y:.3g}% for %{x:.4g} bits<extra></extra>",
-        "marker": {
-            "color": [colour(scheme) for scheme in schemes],
-            "symbol": ["diamond" if isinstance(s.element, Format) else "circle" for s in schemes],
-            "size": [16 if scheme == chosen else 9 for scheme in schemes],
-            "opacity": 1,
-        },
+    marker = {
+        "color": [colour(scheme) for scheme in schemes],
+        "symbol": ["diamond" if isinstance(s.element, Format) else "circle" for s in schemes],
+        "size": [16 if scheme == chosen else 9 for scheme in schemes],
+        "opacity": 1,
     }
+    hover = "%{hovertext}: %{y:.3g}% for %{x:.4g} bits<extra></extra>"
+    names = [str(scheme) for scheme in schemes]
+    dots = charts.points(bits, errors, marker, hovertext=names, hovertemplate=hover)
     labels = [
         {
             "text": f"<b>{_short(scheme)}</b>" if scheme == chosen else _short(scheme),
