@@ -6,7 +6,7 @@ from starlette.middleware import Middleware
 from floatviz.server import downloads, uploads
 from floatviz.server.compression import CompressedOnce
 from floatviz.server.lifespan import lifespan
-from floatviz.ui import shell
+from floatviz.ui import assets, shell
 
 
 def main() -> None:
@@ -17,6 +17,6 @@ def main() -> None:
 app = st.App(
     main,
     lifespan=lifespan,
-    routes=[downloads.ROUTE, *uploads.ROUTES],
+    routes=[assets.ROUTE, downloads.ROUTE, *uploads.ROUTES],
     middleware=[Middleware(CompressedOnce)],
 )

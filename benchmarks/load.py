@@ -7,7 +7,6 @@ machine with the server. SOAK_SECONDS sets the length of the run with 100 of the
 
 import asyncio
 import itertools
-import json
 import os
 import random
 import statistics
@@ -34,8 +33,8 @@ def counted(key, low, high):
 
 
 def flip_bits(visitor, draw):
-    edit = {"format": "fp32", "code": f"{draw.getrandbits(32):032b}", "sequence": 1}
-    return visitor.change("strip", json_value=json.dumps({"edit": edit}))
+    edit = {"format": "fp32", "code": f"{draw.getrandbits(32):032b}"}
+    return visitor.report(edit)
 
 
 def follow(link):

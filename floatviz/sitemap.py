@@ -2,7 +2,9 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from pkgutil import resolve_name
+from importlib import import_module
+from types import ModuleType
+from typing import Any
 
 from floatviz.exact.errors import quoted
 
@@ -29,9 +31,18 @@ class Page:
         return self.title.lower().replace(" ", "-")
 
     @property
-    def body(self) -> Callable[[], None]:
+    def _module(self) -> ModuleType:
         """Imported on first use, so that Bits does not wait for the other pages' libraries."""
-        return resolve_name(f"floatviz.pages.{self.name.replace('-', '_')}:main")
+        return import_module(f"floatviz.pages.{self.name.replace('-', '_')}")
+
+    @property
+    def body(self) -> Callable[[], None]:
+        return self._module.main
+
+    def edit(self, address: object, edit: dict[str, Any]) -> None:
+        """Apply an edit that a script has reported, if this page takes any."""
+        if apply := getattr(self._module, "edit", None):
+            apply(address, edit)
 
     def takes(self, parameter: str) -> bool:
         return parameter in self.parameters or parameter in ON_EVERY_PAGE
@@ -146,7 +157,7 @@ _PAGES = (
         question="Predict, then see.",
         group="Classroom",
         icon="school",
-        parameters="lesson step guess symptom".split(),
+        parameters="lesson step guess edited symptom".split(),
         parts=[],
         in_lessons=False,
     ),

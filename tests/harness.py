@@ -32,6 +32,12 @@ def _plain(markup):
     return " ".join(html.unescape(re.sub(r"<[^>]*>", "", markup)).split())
 
 
+def numbered(edits, answered):
+    """The log that edits.js sends, after `answered` earlier edits."""
+    log = [{**edit, "number": number} for number, edit in enumerate(edits, answered + 1)]
+    return json.dumps({"edits": log, "answered": answered, "touched": 0})
+
+
 class Visit:
     """A page run by AppTest, as `Visit("rounding?x=0.1")`. A widget's key is "page-parameter"."""
 
@@ -44,12 +50,28 @@ class Visit:
         name = parts.path.strip("./") or HOME
         self.app = AppTest.from_function(_run_page, args=(name,), default_timeout=120)
         self.app.query_params.update(parse_qsl(parts.query, keep_blank_values=True))
+        self._edits = 0
         self.run()
 
-    def run(self):
+    def report(self, *edits):
+        """Send edits as edits.js would. Each is made on the page, unless it says otherwise."""
+        made = [{"target": {"page": self.app.args[0]}, **edit} for edit in edits]
+        log = numbered(made, self._edits)
+        self._edits += len(edits)
+        (shell,) = [c for c in self.app.get("bidi_component") if c.proto.id.endswith("-shell")]
+        message = self.app._tree.get_widget_states()
+        message.widgets.add(id=shell.proto.id, json_value=log)
+        return self.run(message)
+
+    @property
+    def errand(self):
+        """What the last run asked the browser to recall and to keep."""
+        return json.loads(html.unescape(re.search('data-kept="(.*?)"', self.markup)[1]))
+
+    def run(self, message=None):
         import plotly.graph_objects as go
 
-        self.app.run()
+        self.app._run(message or self.app._tree.get_widget_states())
         assert not self.app.exception, "\n".join(
             [self.app.exception[0].message, *self.app.exception[0].stack_trace]
         )
@@ -159,6 +181,7 @@ def settle(page, timeout=90_000):
     page.wait_for_function(
         """() => {
             const idle = document.querySelector('.stApp[data-test-script-state=notRunning] h1')
+                && !document.querySelector('html:not(.answered) .title')
                 && !document.querySelector('[data-testid=stSkeleton]')
                 && !document.querySelector('.stPlotlyChart:not(:has(.main-svg))');
             window.idleFrames = idle ? (window.idleFrames || 0) + 1 : 0;

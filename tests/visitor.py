@@ -5,6 +5,7 @@ import time
 from urllib.parse import urlsplit
 
 import websockets
+from harness import numbered
 from streamlit.proto.BackMsg_pb2 import BackMsg
 from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 
@@ -15,6 +16,7 @@ class Visitor:
         self.page = self.page_hash = self.query = ""
         self.widgets = {}  # key: its id, and the fragment that it is in
         self.values = {}
+        self.edits = 0
         self.cached = set()
         self.faults = []
         self.drawn = []  # in the last run: each element's kind, and its message
@@ -45,6 +47,12 @@ class Visitor:
         widget, fragment = self.widgets[key]
         self.values[widget] = value
         return await self._rerun(fragment)
+
+    async def report(self, edit):
+        """Make an edit on the page, as one of our own scripts would."""
+        log = numbered([{"target": {"page": self.page or "bits"}, **edit}], self.edits)
+        self.edits += 1
+        return await self.change("shell", json_value=log)
 
     async def _rerun(self, fragment):
         request = BackMsg()
@@ -78,6 +86,8 @@ class Visitor:
             if name == "exception" or (name == "html" and 'class="problem"' in element.body[:80]):
                 self.faults.append(f"{self.page}?{self.query}: {element}")
             elif widget := getattr(element, "id", None):
+                if getattr(element, "set_value", False):  # the page would now show another value
+                    self.values.pop(widget, None)
                 self.widgets[widget.split("-", 2)[2]] = widget, message.delta.fragment_id
         return (
             kind != "script_finished" or message.script_finished == message.FINISHED_EARLY_FOR_RERUN

@@ -1,11 +1,18 @@
 """The Bits page."""
 
+from typing import Any
+
 from floatviz.exact.drawing import bit_diagram
+from floatviz.exact.formats import Format
+from floatviz.exact.modes import Mode, get_mode
 from floatviz.exact.parsing import read_number
+from floatviz.exact.stored import Stored
 from floatviz.studies.number import in_each_format
 from floatviz.ui import address, controls, downloads, layout, markup, reading, snippets
+from floatviz.ui.address import Address
 from floatviz.ui.bits import rows, strip
 
+FIRST_NUMBER = "0.1"
 PRESETS = {
     "1/3": "1/3",
     "π": "pi",
@@ -20,11 +27,34 @@ PRESETS = {
 }
 
 
+def read_pattern(here: Address) -> Stored | None:
+    """The address's bits. Their format joins the chosen ones, so that its row outlasts them."""
+    pattern = here.read("bits", rows.read_bits, None)
+    chosen = here.read("formats", controls.format_names, list(controls.USUAL_FORMATS))
+    if pattern and pattern.format.name not in chosen and "formats" not in here.problems:
+        others = chosen[: controls.MAX_FORMATS - 1]
+        here.values["formats"] = address.written([*others, pattern.format])
+    return pattern
+
+
+def edit(here: Address, edit: dict[str, Any]) -> None:
+    pattern = read_pattern(here)
+
+    def shown(format: Format) -> Stored:
+        number = pattern or read_number(here.read("x", str, FIRST_NUMBER))
+        mode = here.read("mode", get_mode, Mode.NEAREST_EVEN)
+        saturate = here.read("saturate", controls.switch, False)
+        study = in_each_format(number, [format], mode=mode, saturate=saturate)
+        return study.numbers[format] or Stored(format, 0)
+
+    here.write(**strip.changes(edit, shown))
+
+
 def main() -> None:
     here = address.current()
-    edited = here.read("bits", rows.read_bits, None)
+    edited = read_pattern(here)
     with controls.row():
-        shown = edited.decimal if edited else "0.1"
+        shown = edited.decimal if edited else FIRST_NUMBER
         if edited and "x" in here.values:
             here.problems["x"] = "The address has both “x” and “bits”, so “x” is not used."
             del here.values["x"]

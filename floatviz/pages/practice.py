@@ -1,16 +1,26 @@
 """The Practice page."""
 
-import streamlit as st
+from typing import Any
 
-from floatviz.teaching.practice import KINDS, exercise_set, sets
-from floatviz.ui import address, controls, layout
-from floatviz.ui.practice import paper, quiz
+from floatviz.teaching.practice import KINDS, exercise_set, mark, sets
+from floatviz.ui import address, controls, layout, markup
+from floatviz.ui.practice import attempts, paper, quiz
+from floatviz.ui.practice.attempts import MAX_ANSWER, Attempt
 
 SET_HELP = "The same name gives everyone the same questions, in any release."
 
 
-def start_a_new_set() -> None:
-    address.current().write(set=sets.new_name(), q=None)
+def edit(here: address.Address, edit: dict[str, Any]) -> None:
+    match edit:
+        case {"new_set": True}:
+            here.write(set=sets.new_name(), q=None)
+        case {"question": [str(name), str(format), list(kinds), int(number)], "answer": str(typed)}:
+            exercises = exercise_set(name, format, list(map(str, kinds)))
+            exercise, typed = exercises.exercise(number), typed[:MAX_ANSWER]
+            attempt = Attempt(False, None)
+            if "give_up" not in edit:
+                attempt = Attempt(mark(exercise, typed).right, typed)
+            attempts.record(exercises, here.kept, number, attempt)
 
 
 def main() -> None:
@@ -20,7 +30,7 @@ def main() -> None:
         with controls.more("Exercises", evident=["set"]):
             kinds = controls.several("kinds", "Kinds", sets.FIRST_KINDS, KINDS)
             name = controls.text("set", "Set", sets.FIRST_SET, clears=["q"], help=SET_HELP)
-        st.button("New set", on_click=start_a_new_set)
+        markup.show(markup.form({"new_set": True}, markup.tag("button", "New set")))
     number = here.read("q", controls.whole_number(1, sets.MAX_QUESTION), 1)
 
     exercises = exercise_set(name, format, kinds)

@@ -9,6 +9,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 from floatviz.server import disk
+from floatviz.server.streamlit_internals import run_unknown_fragments_as_pages
 
 OPEN_FILES = 10_240  # the most that every Mac allows
 
@@ -20,6 +21,7 @@ async def lifespan(_: object) -> AsyncIterator[None]:
     # A click needs the interpreter dozens of times, and waits this long for it each time.
     sys.setswitchinterval(0.001)
     _allow_more_open_files()
+    run_unknown_fragments_as_pages()
     if os.environ.get("FLOATVIZ_WARM_UP"):
         threading.Thread(target=_warm_up, daemon=True).start()
     sweeping = asyncio.create_task(disk.keep_sweeping())

@@ -4,17 +4,32 @@ ui/assets/streamlit.css is the same for its markup. Each use has a test in
 tests/browser/test_streamlit_internals.py, to be run before pyproject.toml admits a new version.
 """
 
-from typing import Any
+import json
+from typing import Any, NamedTuple
 
 import plotly.graph_objects as go
 import streamlit as st
+from streamlit.proto.ClientState_pb2 import ClientState
+from streamlit.runtime.app_session import AppSession
+from streamlit.runtime.scriptrunner import get_script_run_ctx
+from streamlit.runtime.state.common import user_key_from_element_id
+from streamlit.runtime.state.session_state import Serialized
 
 # The elements of Streamlit's page that our scripts need.
 SELECTORS = {
     "scroller": ".stMain",
     "sidebarLink": ".stSidebar a",
     "sidebarCloser": "[data-testid=stSidebarCollapseButton] button",
+    "app": ".stApp",
+    "connected": ".stApp[data-test-connection-state=CONNECTED]",
+    "idle": ".stApp[data-test-script-state=notRunning]",
+    "multiselect": ".stMultiSelect",
+    "chosen": ".stMultiSelect [data-tag]",
 }
+# Where Streamlit keeps the theme: apart for each path at which the app was loaded.
+THEME_KEY = "stActiveTheme-{path}-v2"
+# Community Cloud serves the app under this path, in a frame of the page that visitors open.
+FRAME_PATH = "~/+/"
 
 # The path of a file of Streamlit's own page.
 STATIC_SCRIPTS = r"/static/(js|css)/[\w.-]+$"
@@ -36,6 +51,59 @@ class UncheckedFigure(go.Figure):  # type: ignore[misc]
 
     def to_dict(self) -> dict[str, Any]:
         return self._spec
+
+
+class Message(NamedTuple):
+    """The widgets' values that the browser sent to start this run, by their keys."""
+
+    values: dict[str, Any]
+    # Those that this session has not drawn. Only a text's or a component's value can be read.
+    unknown: dict[str, Any]
+    changed: frozenset[str]  # which differ from what Streamlit held for them
+
+    @property
+    def is_empty(self) -> bool:
+        return not self.values and not self.unknown
+
+    def value(self, key: str) -> Any:
+        return self.values.get(key, self.unknown.get(key))
+
+
+def browser_message() -> Message:
+    """Call this before any widget is drawn. Streamlit itself tells only of changes that it saw."""
+    context = get_script_run_ctx()
+    assert context
+    state = context.session_state._state
+    sent = state._new_widget_state
+    values, unknown, changed = {}, {}, set()
+    for identity, held in list(sent.states.items()):
+        key = user_key_from_element_id(identity) or identity
+        if isinstance(held, Serialized) and identity not in sent.widget_metadata:
+            unknown[key] = _from_json(held.value.json_value) or held.value.string_value
+        else:
+            values[key] = sent.get(identity)
+            if state._widget_changed(identity):
+                changed.add(key)
+    return Message(values, unknown, frozenset(changed))
+
+
+def _from_json(text: str) -> object:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        return None
+
+
+def run_unknown_fragments_as_pages() -> None:
+    """A new session knows no fragment, and Streamlit would drop each edit in one in silence."""
+    request_rerun = AppSession.request_rerun
+
+    def widened(self: AppSession, client_state: ClientState | None) -> None:
+        if client_state and not self.has_fragment(client_state.fragment_id):
+            client_state.ClearField("fragment_id")
+        request_rerun(self, client_state)
+
+    AppSession.request_rerun = widened  # type: ignore[method-assign]
 
 
 def run_command(arguments: list[str]) -> None:

@@ -44,12 +44,17 @@ class Lesson(NamedTuple):
     steps: tuple[Step, ...]
 
 
+class Folder(NamedTuple):
+    lessons: dict[str, Lesson]
+    mistakes: dict[str, str]  # by the name of each lesson whose file cannot be read
+
+
 @cache
 def built_in() -> dict[str, Lesson]:
     return {name: load(Path(__file__).with_name("path") / f"{name}.toml") for name in _PATH}
 
 
-def load_folder(folder: Path) -> dict[str, Lesson]:
+def load_folder(folder: Path) -> Folder:
     """Every lesson in a folder, in the order of their names: week2 comes before week10."""
     with _at(quoted(folder.resolve().name)):
         paths = [path for path in folder.iterdir() if _is_lesson(path)]
@@ -59,7 +64,13 @@ def load_folder(folder: Path) -> dict[str, Lesson]:
                 f"this has {len(paths)}."
             )
     paths.sort(key=lambda path: natural_key(path.stem))
-    return {path.stem: load(path) for path in paths}
+    lessons, mistakes = {}, {}
+    for path in paths:
+        try:
+            lessons[path.stem] = load(path)
+        except InputError as error:
+            mistakes[path.stem] = str(error)
+    return Folder(lessons, mistakes)
 
 
 def _is_lesson(path: Path) -> bool:

@@ -17,12 +17,12 @@ from floatviz.exact.formats import FORMATS, Format, get_format
 from floatviz.exact.modes import Mode, get_mode
 from floatviz.exact.parsing import read_number
 from floatviz.exact.values import is_finite
-from floatviz.ui import address, markup
+from floatviz.ui import address, edits, markup
 
 T = TypeVar("T")
 
-MAX_TEXT_IN_ADDRESS = 2_500
 MAX_FORMATS = 16
+USUAL_FORMATS = ("fp32", "fp16", "bf16")
 MAX_SEED = 2**31 - 1
 
 # While a closed menu's controls are read: the settings among them that are not at their default.
@@ -51,7 +51,7 @@ class more:
         self._beside: Any = None
         if not state.embedded:
             key = f"{state.page}-more-{label}"
-            menu = st.popover(label, icon=":material/tune:", key=key, on_change=address.keep)
+            menu = st.popover(label, icon=":material/tune:", key=key, on_change="rerun")
             if menu.open:
                 self._open = menu
             else:
@@ -109,20 +109,18 @@ def bound(
         return value
     key = f"{state.page}-{name}"
 
-    def changed() -> None:
-        chosen = st.session_state[key]
-        if isinstance(chosen, str) and len(chosen) > MAX_TEXT_IN_ADDRESS:
-            st.session_state[f"{key}-long"], chosen = chosen, None
-        state.write(**dict.fromkeys(clears), **{name: chosen})
+    def changed(chosen: object) -> None:
+        try:
+            if chosen is not None:  # as an emptied menu sends, which restores the default
+                parse(address.written(chosen))
+        except InputError as error:
+            state.refused[name] = str(error)
+        else:
+            state.write(**dict.fromkeys(clears), **{name: chosen})
 
-    # Text too long for an address stays in its box until a link or more typing replaces it.
-    long_text = st.session_state.get(f"{key}-long")
-    if long_text and name not in state.values and st.session_state.get(key) == long_text:
-        state.problems[name] = "This text is too long for an address, so a link will not carry it."
-        value = parse(long_text)
-    if st.session_state.get(key) != value:
-        st.session_state[key] = value
-    draw(value, {"key": key, "on_change": changed})
+    if name in state.refused:
+        state.problems[name] = state.refused[name]
+    edits.bind(key, value, lambda: draw(value, {"key": key}), changed)
     return value
 
 
@@ -187,21 +185,21 @@ def seed(name: str = "seed", **options: Any) -> int:
     return integer(name, "Seed", 0, 0, MAX_SEED, **options)
 
 
-def _switch(typed: str) -> bool:
+def switch(typed: str) -> bool:
     if typed.lower() not in ("1", "true", "yes", "on", "0", "false", "no", "off"):
         raise InputError(f"{quoted(typed)} is neither 1 nor 0.")
     return typed.lower() in ("1", "true", "yes", "on")
 
 
 def is_on(name: str, default: bool = False) -> bool:
-    return address.current().read(name, _switch, default)
+    return address.current().read(name, switch, default)
 
 
 def toggle(name: str, label: str, default: bool = False, **options: Any) -> bool:
     def draw(_: bool, binding: dict[str, Any]) -> None:
         st.toggle(label, **binding, **options)
 
-    return bound(name, _switch, default, draw, label=label)
+    return bound(name, switch, default, draw, label=label)
 
 
 def one_of(choices: Sequence[str] | Mapping[str, str]) -> Callable[[str], str]:
@@ -276,23 +274,29 @@ def format(
     return get_format(bound(name, lambda typed: get_format(typed).name, default, draw, label=label))
 
 
+def format_names(typed: str) -> list[str]:
+    items = _items(typed)
+    if len(items) > MAX_FORMATS:
+        raise InputError(f"Choose at most {MAX_FORMATS} formats.")
+    return list(dict.fromkeys(get_format(item).name for item in items))
+
+
 def formats(
     name: str = "formats",
     label: str = "Formats",
-    default: Sequence[str] = ("fp32", "fp16", "bf16"),
+    default: Sequence[str] = USUAL_FORMATS,
     **options: Any,
 ) -> list[Format]:
-    def parse(typed: str) -> list[str]:
-        items = _items(typed)
-        if len(items) > MAX_FORMATS or (default and not items):
-            raise InputError(f"Choose from 1 to {MAX_FORMATS} formats.")
-        return list(dict.fromkeys(get_format(item).name for item in items))
-
     def draw(chosen: list[str], binding: dict[str, Any]) -> None:
         names = list(dict.fromkeys([*FORMATS, *chosen]))
-        st.multiselect(label, names, accept_new_options=True, **binding, **options)
+        st.multiselect(
+            label, names, accept_new_options=True, select_all=False, **binding, **options
+        )
 
-    return [get_format(item) for item in bound(name, parse, list(default), draw, label=label)]
+    chosen = bound(name, format_names, list(default), draw, label=label)
+    if default and not chosen:
+        raise InputError("Choose one or more formats.")
+    return [get_format(item) for item in chosen]
 
 
 def mode(name: str = "mode", label: str = "Rounding", **options: Any) -> Mode:

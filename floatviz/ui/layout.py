@@ -1,6 +1,7 @@
 """The parts that every page is made of: header, lead, sections, folds and messages."""
 
 import re
+import secrets
 from collections.abc import Callable, Collection
 from functools import partial
 from typing import Any, ParamSpec
@@ -9,9 +10,9 @@ import streamlit as st
 from markupsafe import Markup
 
 from floatviz.exact.errors import InputError
-from floatviz.server.streamlit_internals import SELECTORS
 from floatviz.sitemap import PAGES, Page
-from floatviz.ui import address, assets, controls, markup, share
+from floatviz.ui import address, assets, controls, edits, markup, share
+from floatviz.ui.kept import NotYetRecalled
 from floatviz.ui.markup import tag
 
 P = ParamSpec("P")
@@ -23,12 +24,27 @@ _TAG_OR_EXPONENT = re.compile(r"(<[^>]*>)|e-\d")
 
 def run(page: Page) -> None:
     """Draw a whole page from the address that the browser sent."""
-    state = address.arrive(page.name)
-    _header(page)
+    markup.show(tag("div.title", tag("h1", page.title), tag("span", page.question), share.BUTTONS))
     if page.quick:
-        st.fragment(lambda: _draw(address.arrive(page.name)))()
+        st.fragment(_answer)(page)
     else:
-        _draw(state)
+        _answer(page)
+
+
+def _answer(page: Page) -> None:
+    state, line = edits.arrive(page.name), edits.line()
+    assets.component("shell.js")(
+        key=edits.LOG_KEY,
+        data={
+            "run": secrets.token_hex(4),  # or the script would not hear of an answer like the last
+            "answered": line.answered,
+            "most": edits.MAX_EDITS_AT_ONCE,
+            "presenting": controls.is_on("present"),
+            "share": share.panel(line),
+        },
+    )
+    _draw(state)
+    line.finish()
 
 
 def embed(name: str, values: dict[str, str], parts: Collection[str] = ("lead",)) -> address.Address:
@@ -40,28 +56,20 @@ def embed(name: str, values: dict[str, str], parts: Collection[str] = ("lead",))
 
 def _draw(state: address.Address) -> None:
     page = PAGES[state.page]
-    controls.is_on("present")  # to name a bad value
     messages = st.empty()
     unused = [name for name in state.values if not page.takes(name)]
     for name in unused[:MAX_PROBLEMS]:
         state.problems[name] = page.refusal_of(name)
-    guarded(page.body)
+    try:
+        guarded(page.body)
+    except NotYetRecalled:
+        markup.show(markup.progress("Fetching your text from this browser…"))
     said = [_problem(message) for message in state.problems.values()]
     said += [tag("p.note", message) for message in state.notes.values()]
+    if not state.embedded and (errand := state.kept.errand()):
+        said.append(errand)
     if said:
         markup.show(said, into=messages)
-
-
-def _header(page: Page) -> None:
-    title = [tag("h1", page.title), tag("span", page.question)]
-    if presenting := controls.is_on("present"):
-        title.append(
-            tag("a", "Leave presenter mode", href=address.current().changed(), data_link="leave")
-        )
-    with st.container(horizontal=True, vertical_alignment="center", wrap=False, key="header"):
-        markup.show(tag("div.title", title))
-        share.control()
-    assets.component("shell.js")(key="shell", data={"presenting": presenting, **SELECTORS})
 
 
 def guarded(draw: Callable[P, object], *arguments: P.args, **named: P.kwargs) -> None:
@@ -120,16 +128,16 @@ def _expander(part: str, title: str, draw: Callable[[], object]) -> None:
     def opened() -> list[str]:
         return [name for name in state.values.get("open", "").split(",") if name]
 
-    def toggled() -> None:
+    def toggled(is_open: bool) -> None:
         others = [name for name in opened() if name != part]
-        now_open = [*others, part] if st.session_state[key] else others
-        state.write(open=now_open or None)
+        state.write(open=[*others, part] if is_open else others or None)
 
     is_open = part in opened()
-    if st.session_state.get(key, False) != is_open:
-        st.session_state[key] = is_open
-    with st.expander(title, key=key, on_change=toggled):
-        if is_open:
+    expander = edits.bind(
+        key, is_open, lambda: st.expander(title, key=key, on_change="rerun"), toggled
+    )
+    if is_open:
+        with expander:
             guarded(draw)
 
 

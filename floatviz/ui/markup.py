@@ -3,6 +3,7 @@
 Streamlit's own text calls render Markdown, so nothing that a visitor typed may reach them.
 """
 
+import json
 from collections.abc import Container, Iterable, Mapping, Sequence
 from typing import Any
 
@@ -44,6 +45,12 @@ def show(*parts: object, into: Any = None) -> None:
 
 def link(text: object, page: str, /, **parameters: object) -> Markup:
     return tag("a", text, href=address.to(page, **parameters), data_link="")
+
+
+def form(edit: Mapping[str, object], *fields: object) -> Markup:
+    """When it is submitted, the page's `edit` function gets `edit` and the named fields."""
+    reported = {"target": address.current().target, **edit}
+    return tag("form", *fields, data_edit=json.dumps(reported))
 
 
 def chip(format: object) -> Markup:

@@ -1,42 +1,69 @@
 """The share control: this page's link, a QR code for the room, and presenter mode."""
 
 import ipaddress
+from functools import lru_cache
 from urllib.parse import urljoin, urlsplit
 
 import streamlit as st
+from markupsafe import Markup
 
-from floatviz.sitemap import HOME
-from floatviz.ui import address, controls, markup
+from floatviz.server.streamlit_internals import FRAME_PATH
+from floatviz.ui import markup
+from floatviz.ui.edits import Line
+from floatviz.ui.kept import is_reference
 from floatviz.ui.markup import tag
 
 MAX_QR_CHARACTERS = 1_200  # past this the squares are too fine to scan from a screen
 
-
-def control() -> None:
-    popover = st.popover(
-        "Share", icon=":material/share:", type="tertiary", key="share", on_change=address.keep
-    )
-    if popover.open:
-        with popover:
-            _contents()
+# shell.js gives them their actions.
+BUTTONS = [
+    tag("button.leave", "Leave presenter mode", data_action="leave"),
+    tag("button.share", "Share", data_action="share", aria_haspopup="dialog"),
+]
 
 
-def _contents() -> None:
-    state = address.current()
-    here = (st.context.url or "http://localhost").rstrip("/")
-    link = urljoin(f"{here}/" if state.page == HOME else here, state.changed())
+def panel(line: Line) -> Markup | None:
+    """What Share shows, from when it is pressed until the address changes.
+
+    The link is made of the address as the server has it, and the root that our scripts run at.
+    The address bar may lag behind, or belong to a page that frames the app.
+    """
+    root, values = line.share or ("", None)
+    if values != line.here.values or not _is_web_address(root):
+        return None
+    link = urljoin(root.removesuffix(FRAME_PATH), line.here.changed())
     link, obstacle = reachable(
         link, st.get_option("server.address"), st.get_option("browser.serverAddress")
     )
-    st.code(link, language=None, wrap_lines=True, width=340)
-    if obstacle:
-        markup.show(tag("p.note", obstacle, style="max-width:340px"))
-    else:
-        import segno
+    left_out = None
+    if any(map(is_reference, line.here.values.values())):
+        left_out = tag("p.note", "Your text is too long for this link. Send it separately.")
+    return markup.join(
+        tag("code", link),
+        left_out,
+        tag("p.note", obstacle) if obstacle else _qr_code(link),
+        tag(
+            "p",
+            tag("button", "Copy the link", data_action="copy"),
+            tag("button.present", "Presenter mode", data_action="present", title="Large type"),
+        ),
+    )
 
-        picture = segno.make(link, micro=False).svg_data_uri(light="#fff", omitsize=True)
-        markup.show(tag("img", src=picture, alt="QR code of this link", width=340))
-    controls.toggle("present", "Presenter mode", help="Large type and no sidebar.")
+
+def _is_web_address(text: str) -> bool:
+    try:
+        parts = urlsplit(text)
+        return parts.scheme in ("http", "https") and parts.port != 0 and text.isascii()
+    except ValueError:
+        return False
+
+
+@lru_cache(32)
+def _qr_code(link: str) -> Markup:
+    import segno
+
+    picture = segno.make(link, micro=False).svg_data_uri(light="#fff", omitsize=True)
+    return tag("img", src=picture, alt="QR code of this link")
 
 
 def reachable(link: str, listening_on: str | None, public_name: str) -> tuple[str, str | None]:

@@ -80,14 +80,14 @@ def test_presenter_mode_is_kept_in_the_address_and_across_links(visit):
     page.get_by_role("button", name="Share").click()
     expect(page.get_by_text("opens on this computer only")).to_be_visible()
     expect(page.get_by_role("code")).to_have_text(page.url)
-    page.get_by_text("Presenter mode").click()
+    page.get_by_role("button", name="Presenter mode").click()
     page.keyboard.press("Escape")
     expect(page.locator(".stSidebar")).to_be_hidden()
     assert page.get_by_label("fp16 bit 0,").bounding_box()["height"] > 1.15 * usual
     page.get_by_role("link", name="Why").first.click()
     expect(page).to_have_url(re.compile(r"/rounding\?x=0.3.*present=1"))
     expect(page.locator(".presenting h1")).to_contain_text("Rounding")
-    page.get_by_role("link", name="Leave presenter mode").click()
+    page.get_by_role("button", name="Leave presenter mode").click()
     expect(page.locator(".stSidebar")).to_be_visible()
 
 

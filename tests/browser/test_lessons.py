@@ -52,11 +52,11 @@ def test_a_learner_guesses_flips_a_bit_and_opens_the_tool(visit):
     expect(page.locator(".choice.wrong")).to_contain_text("your guess")
     page.get_by_role("button", name="fp16 bit 10,").click()
     expect(page.locator(".finding")).to_contain_text("26")
-    expect(page).to_have_url(re.compile(r"lessons\?lesson=bits&step=1&guess=a$"))
+    expect(page).to_have_url(re.compile(r"lessons\?lesson=bits&step=1&guess=a&edited=.*4E80$"))
     assert page.evaluate("document.querySelector('.stMain').scrollWidth") <= 390
     page.get_by_role("link", name="Open this in Bits").click()
     expect(page.locator("h1")).to_have_text("Bits")
-    expect(page.locator(".finding")).to_contain_text("13")
+    expect(page.locator(".finding")).to_contain_text("26")
 
 
 def test_every_gallery_link_gives_what_it_promises(visit):

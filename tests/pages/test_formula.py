@@ -225,9 +225,9 @@ def test_any_variables_give_values_or_a_message(text):
 
 def test_a_lesson_can_embed_the_working_alone():
     def lesson():
-        from floatviz.ui import address, layout
+        from floatviz.ui import edits, layout
 
-        address.arrive("lessons")
+        edits.arrive("lessons")
         layout.embed("formula", {"f": "2046 + 3"}, ["hand"])
 
     app = AppTest.from_function(lesson, default_timeout=60).run()

@@ -130,19 +130,37 @@ def test_a_bad_parameter_or_an_empty_part_is_found_in_rehearsal(link, part, mist
 
 
 def test_the_built_in_lessons_and_one_of_version_1_pass_their_rehearsal(folder):
-    assert list(rehearsal.mistakes([*built_in().values(), *load_folder(folder).values()])) == []
+    lessons = [*built_in().values(), *load_folder(folder).lessons.values()]
+    assert list(rehearsal.mistakes(lessons)) == []
+
+
+def test_a_typo_takes_only_its_own_lesson_offline(folder):
+    (folder / "good.toml").write_bytes(SAMPLE.read_bytes())
+    edit(folder, "popular", "poplar")
+    assert "lessons?lesson=good" in Visit("lessons").links
+    working = Visit("lessons?lesson=good&guess=a")
+    assert working.findings and not working.problems
+    (problem,) = Visit("lessons?lesson=sample").problems
+    assert problem.startswith("This lesson is offline") and "sample.toml: step 1" in problem
 
 
 @pytest.mark.parametrize(
     ("right", "wrong", "step"), [("popular", "poplar", 1), ("sum?", "sum?nn=3&", 2)]
 )
-def test_a_mistake_stops_the_command_before_a_class_sees_it(folder, right, wrong, step):
+def test_the_rehearsal_prints_a_mistake_and_lets_the_other_lessons_run(folder, right, wrong, step):
+    (folder / "good.toml").write_bytes(SAMPLE.read_bytes())
     edit(folder, right, wrong)
+    command = [sys.executable, "-m", rehearsal.__name__, folder]
+    ended = subprocess.run(command, capture_output=True, text=True, timeout=180)
+    assert ended.returncode == 0
+    assert ended.stdout.startswith(f"floatviz: sample.toml: step {step}: ")
+
+
+def test_the_command_stops_if_no_lesson_can_be_read(folder):
+    edit(folder, "popular", "poplar")
     command = [sys.executable, "-m", "floatviz", "--lessons", folder]
     ended = subprocess.run(command, capture_output=True, text=True, timeout=180)
-    assert ended.returncode == 2 and ended.stderr.startswith(
-        f"floatviz: sample.toml: step {step}: "
-    )
+    assert ended.returncode == 2 and ended.stderr.startswith("floatviz: sample.toml: step 1: ")
 
 
 @pytest.mark.parametrize("name", [name for name, page in PAGES.items() if page.in_lessons])

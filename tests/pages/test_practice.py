@@ -1,13 +1,16 @@
+import html
+import json
+import re
+
 import pytest
 from harness import Visit
 
 from floatviz.teaching.practice import exercise_set
 
 
-def answer(visit, text, button="Check"):
-    next(box for box in visit.app.text_input if box.label == "Your answer").input(text)
-    next(b for b in visit.app.button if b.label == button).click()
-    return visit.run()
+def answer(visit, text, **button):
+    forms = [json.loads(html.unescape(edit)) for edit in re.findall('-edit="(.*?)"', visit.markup)]
+    return visit.report({**forms[-1], "answer": text, **button})
 
 
 def test_it_opens_on_a_question_and_gives_nothing_away():
@@ -36,14 +39,14 @@ def test_an_unreadable_answer_is_no_attempt_and_stays_text():
 def test_every_kind_has_a_worked_solution(format):
     cues = ["Take off the bias", "In binary", "Truncated", "So the gap is", "Align", "Normalise"]
     for number, cue in enumerate(cues, 1):
-        visit = answer(Visit(f"practice?format={format}&q={number}"), "", "Show the solution")
+        visit = answer(Visit(f"practice?format={format}&q={number}"), "", give_up="")
         assert f"is {exercise_set(format=format).exercise(number).answer}." in visit.findings[0]
         assert cue in visit.text and not visit.problems
 
 
 def test_a_new_set_is_written_to_the_address():
     visit = Visit("practice?q=5&set=1-123456")
-    visit.app.button[0].click()
+    visit.report({"new_set": True})
     assert "q" not in visit.run().app.query_params
     assert "Set 1-" in visit.text and "1-123456" not in visit.text
 

@@ -52,9 +52,9 @@ def test_a_lesson_gets_the_parts_it_asks_for_and_no_controls():
     from streamlit.testing.v1 import AppTest
 
     def lesson():
-        from floatviz.ui import address, layout
+        from floatviz.ui import edits, layout
 
-        address.arrive("lessons")
+        edits.arrive("lessons")
         layout.embed("speed", {"ops": "view", "size": "64"}, ["lead"])
 
     app = AppTest.from_function(lesson, default_timeout=120).run()

@@ -32,7 +32,7 @@ def test_a_version_1_file_still_opens():
     )
     counting = Experiment("sum", {"x": "1", "n": "3000"}, ("lead",))
     stall = Step("", "Where will a count of 3000 end?", {}, None, None, counting, "It stalls.")
-    assert load_folder(SAMPLE.parent)["sample"] == Lesson(
+    assert load_folder(SAMPLE.parent).lessons["sample"] == Lesson(
         "sample",
         "Counting in `fp16`",
         "Where whole numbers run out.",
@@ -104,7 +104,7 @@ def test_a_folder_is_read_in_natural_order_without_its_other_files(tmp_path):
         (tmp_path / name).write_text(TEXT)
     for name in ("._week2.toml", "notes.txt"):
         (tmp_path / name).write_bytes(b"\xff")
-    assert list(load_folder(tmp_path)) == ["week2", "Week3", "week10"]
+    assert list(load_folder(tmp_path).lessons) == ["week2", "Week3", "week10"]
 
 
 def test_a_folder_without_lessons_says_so(tmp_path):

@@ -1,13 +1,19 @@
 """The stylesheets, scripts and pictures that lie in floatviz/ui/."""
 
+import hashlib
+import json
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 import streamlit as st
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import Route
 
 from floatviz.exact.drawing import FIELD_COLOURS
-from floatviz.server.streamlit_internals import SIZES_IN_REM
+from floatviz.server.streamlit_internals import SELECTORS, SIZES_IN_REM, THEME_KEY
+from floatviz.sitemap import PAGES
 
 _HERE = Path(__file__).parent
 
@@ -28,7 +34,42 @@ def stylesheet() -> str:
     return f"<style>:root {{{colours}}}{SIZES_IN_REM}{sheets}</style>"
 
 
+@cache
+def _scripts() -> dict[str, str]:
+    """The .js files in this folder, and one more that holds what they need to know of the app."""
+    constants = {"SELECTORS": SELECTORS, "THEME_KEY": THEME_KEY, "PAGES": list(PAGES)}
+    exports = [f"export const {name} = {json.dumps(value)};" for name, value in constants.items()]
+    scripts = {path.name: text(path.name) for path in sorted(_HERE.glob("*.js"))}
+    return scripts | {"constants.js": "".join(exports)}
+
+
+@cache
+def _loader(script: str) -> str:
+    """Streamlit sends a component's source at every click, so that source only fetches ours.
+
+    It asks for every script at once, since each level of imports would wait for the last.
+    """
+    version = hashlib.sha256(repr(_scripts()).encode()).hexdigest()[:12]
+    return f"""
+        if ((window.floatvizVersion ??= "{version}") !== "{version}") location.reload();
+        const load = (name) => import(new URL(`scripts/{version}/${{name}}`, location));
+        {json.dumps(list(_scripts()))}.forEach(load);
+        const script = await load("{script}");
+        export default script.default;
+    """
+
+
 def component(script: str) -> Any:
     """The function that mounts a script from this folder. It shares the page's stylesheet."""
     name = "floatviz_" + script.removesuffix(".js")
-    return st.components.v2.component(name, js=text(script), isolate_styles=False)
+    return st.components.v2.component(name, js=_loader(script), isolate_styles=False)
+
+
+async def _serve_script(request: Request) -> Response:
+    if script := _scripts().get(request.path_params["name"]):
+        headers = {"Cache-Control": "public, max-age=31536000, immutable"}
+        return Response(script, headers=headers, media_type="text/javascript")
+    return Response(status_code=404)
+
+
+ROUTE = Route("/{sub_path:path}scripts/{version}/{name}", _serve_script)

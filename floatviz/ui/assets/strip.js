@@ -1,13 +1,17 @@
 // Paints bits and reports edits. Bits are a string of 0s and 1s; what they mean is Python's job.
 //
-// An edit is painted at once and sent with a rising sequence number, which the server echoes.
-// Until the echo catches up, the server's bits for that row are older than ours and are ignored.
+// An edit is painted at once. Until the server has answered it, the server's bits for that row are
+// older than ours and are ignored. An edit says what was done, not what the row then showed, so it
+// stays right when it follows another that has not been answered.
+
+import { SELECTORS } from "./constants.js";
+import { isBehind, report } from "./edits.js";
 
 const strips = new WeakMap();
 
-export default function ({ data, parentElement, setStateValue }) {
-  if (!strips.has(parentElement)) strips.set(parentElement, new Strip(parentElement, data.sequence));
-  strips.get(parentElement).update(data, setStateValue);
+export default function ({ data, parentElement }) {
+  if (!strips.has(parentElement)) strips.set(parentElement, new Strip(parentElement));
+  strips.get(parentElement).update(data);
 }
 
 function add(parent, tag, attributes = {}, text = "") {
@@ -23,8 +27,7 @@ function fill(element, markup) {
 }
 
 class Strip {
-  constructor(parent, sequence) {
-    this.sequence = sequence;
+  constructor(parent) {
     this.root = add(parent, "div", { class: "strip" });
     this.finding = add(this.root, "div", { "aria-live": "polite" });
     this.body = add(this.root, "div", { class: "rows" });
@@ -35,8 +38,8 @@ class Strip {
     add(legend, "span", { class: "tips" }, tips);
   }
 
-  update(data, setStateValue) {
-    this.setStateValue = setStateValue;
+  update(data) {
+    this.target = data.target;
     const formats = data.rows.map((row) => row.format).join();
     if (formats !== this.formats) {
       this.formats = formats;
@@ -48,32 +51,31 @@ class Strip {
     const cells = this.editedRow?.cells;
     const held = cells?.matches(":hover") && cells;
     const top = held && held.getBoundingClientRect().top;
-    const caughtUp = data.sequence >= this.sequence;
     fill(this.finding, data.finding);
     this.rows.forEach((row, place) => {
-      const edited = row === this.editedRow;
-      row.update(data.rows[place], edited && !caughtUp, edited && data.refusal);
+      const behind = isBehind(data.answered, row.lastEdit);
+      row.update(data.rows[place], behind, row === this.editedRow && !behind && data.refusal);
     });
     this.body.style.paddingTop = "";
-    if (held) this.hold(held, top, data.scroller);
+    if (held) this.hold(held, top);
   }
 
   // Notes come and go above a row. Its bits must stay under the pointer, or the next click misses.
-  hold(cells, top, scroller) {
+  hold(cells, top) {
     const moved = () => cells.getBoundingClientRect().top - top;
-    this.root.closest(scroller)?.scrollBy(0, moved());
+    this.root.closest(SELECTORS.scroller)?.scrollBy(0, moved());
     this.body.style.paddingTop = `${Math.max(0, -moved())}px`;
   }
 
   send(row, edit) {
+    row.lastEdit = report({ ...edit, format: row.format, target: this.target });
     this.editedRow = row;
-    this.setStateValue("edit", { ...edit, format: row.format, sequence: ++this.sequence });
   }
 }
 
 class Row {
   constructor(strip, { format, chip, fields }) {
-    Object.assign(this, { strip, format, buttons: [], inputs: {}, steppers: {} });
+    Object.assign(this, { strip, format, lastEdit: 0, buttons: [], inputs: {}, steppers: {} });
     const root = add(strip.body, "section", { role: "group", "aria-label": format });
     const head = add(root, "div", { class: "head" });
     fill(add(head, "span", { class: "name" }), chip);
@@ -90,8 +92,9 @@ class Row {
 
   addInput(head, kind, caption, toEdit) {
     const label = add(head, "label", { class: kind }, caption);
-    const input = add(label, "input", { "aria-label": `${this.format} ${kind}`, spellcheck: false });
+    const input = add(label, "input", { type: "text", "aria-label": `${this.format} ${kind}`, spellcheck: false });
     input.oninput = () => (input.typing = true);
+    input.onblur = () => (input.typing = false);
     input.onchange = () => {
       input.typing = false;
       this.lastInput = input;
@@ -103,8 +106,7 @@ class Row {
   addStepper(head, direction, name, symbol) {
     const label = `${this.format} ${name} value`;
     const button = add(head, "button", { class: "step", "aria-label": label, title: label }, symbol);
-    // Quick clicks reach the server as one, so each says how far it is from the bits shown.
-    button.onclick = () => this.strip.send(this, { code: this.bits, steps: (this.steps += direction) });
+    button.onclick = () => this.strip.send(this, { step: direction });
     this.steppers[direction] = button;
   }
 
@@ -125,18 +127,17 @@ class Row {
     cells.onkeydown = (event) => this.key(event);
   }
 
-  update(row, isBehind, refusal) {
+  update(row, behind, refusal) {
     fill(this.summary, row.summary);
     fill(this.details, row.details);
     this.refusal.hidden = !refusal;
     this.refusal.textContent = refusal || "";
     for (const [kind, input] of Object.entries(this.inputs)) {
-      const keepsText = input.typing || ((refusal || isBehind) && input === this.lastInput);
+      const keepsText = input.typing || ((refusal || behind) && input === this.lastInput);
       if (!keepsText) input.value = row[kind];
     }
-    if (isBehind) return;
+    if (behind) return;
     if (!refusal) this.lastInput = null;
-    this.steps = 0;
     for (const [direction, button] of Object.entries(this.steppers)) {
       button.setAttribute("aria-disabled", !row.canStep[direction]);
     }
@@ -160,9 +161,8 @@ class Row {
     const [low, high] = [Math.min(first, last), Math.max(first, last) + 1];
     const bits = this.bits.slice(0, low) + bit.repeat(high - low) + this.bits.slice(high);
     if (bits === this.bits) return;
-    this.steps = 0;
     this.paint(bits);
-    this.strip.send(this, { code: bits });
+    this.strip.send(this, { start: low, end: high, bit });
   }
 
   flipped(place) {

@@ -1,42 +1,28 @@
 """The editable bits. strip.js paints them and reports edits; all meaning is decided here."""
 
+from collections.abc import Callable
 from typing import Any
 
-import streamlit as st
-
-from floatviz.exact.errors import InputError
-from floatviz.exact.formats import FP32, Format
+from floatviz.exact.formats import FP32, Format, get_format
 from floatviz.exact.parsing import read_number
 from floatviz.exact.stored import Stored, decode
-from floatviz.server.streamlit_internals import SELECTORS
 from floatviz.studies.number import InEachFormat
-from floatviz.ui import address, assets, layout, markup
+from floatviz.ui import address, assets, edits, layout, markup
 from floatviz.ui.bits import rows
-
-MAX_STEPS = 1_000
-_KEY = "strip"
 
 
 def show(study: InEachFormat, typed: str) -> None:
     here, numbers = address.current(), study.numbers
-
-    def edited() -> None:
-        try:
-            here.write(**_changes(_last_edit()))
-        except InputError as error:
-            st.session_state["strip-refusal"] = str(error)
-
     fraction_columns = max(format.fraction_bits for format in numbers)
     assets.component("strip.js")(
-        key=_KEY,
-        on_edit_change=edited,
+        key="strip",
         data={
-            "sequence": _last_edit().get("sequence", 0),
-            "refusal": st.session_state.pop("strip-refusal", None),
+            "target": here.target,
+            "answered": edits.line().answered,
+            "refusal": here.refused.get("edit"),
             "finding": layout.finding_html(
                 markup.tag("b", study.subject), " ", study.predicate, source="exact"
             ),
-            "scroller": SELECTORS["scroller"],
             "exponentColumns": max(format.exponent_bits for format in numbers),
             "fractionColumns": fraction_columns,
             "rows": [
@@ -69,17 +55,21 @@ def _row(
     }
 
 
-def _last_edit() -> dict[str, Any]:
-    edit = st.session_state.get(_KEY, {}).get("edit")
-    return edit if isinstance(edit, dict) else {}
-
-
-def _changes(edit: dict[str, Any]) -> dict[str, str | None]:
-    if "decimal" in edit:
-        read_number(str(edit["decimal"]))
-        return {"x": str(edit["decimal"]), "bits": None}
-    number = decode(str(edit.get("code")), edit.get("format"))
-    steps = edit.get("steps", 0)
-    for _ in range(min(abs(steps), MAX_STEPS) if isinstance(steps, int) else 0):
-        number = (number.next_up() if steps > 0 else number.next_down()) or number
+def changes(edit: dict[str, Any], shown: Callable[[Format], Stored]) -> dict[str, str | None]:
+    """The parameters after an edit. `shown` gives a row's number, as earlier edits have left it."""
+    match edit:
+        case {"decimal": str(typed)}:
+            read_number(typed)
+            return {"x": typed, "bits": None}
+        case {"format": str(format), "code": str(code)}:
+            number = decode(code, format)
+        case {"format": str(format), "step": int(direction)}:
+            number = shown(get_format(format))
+            number = (number.next_up() if direction > 0 else number.next_down()) or number
+        case {"format": str(format), "start": int(start), "end": int(end), "bit": "0" | "1" as bit}:
+            number = shown(get_format(format))
+            bits = [bit if start <= place < end else old for place, old in enumerate(number.bits)]
+            number = Stored(number.format, int("".join(bits), 2))
+        case _:
+            return {}
     return {"x": None, "bits": f"{number.format}:{number.hex}"}

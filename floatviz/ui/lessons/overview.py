@@ -4,7 +4,7 @@ from markupsafe import Markup
 
 from floatviz.exact.words import counted
 from floatviz.teaching.lessons import Lesson
-from floatviz.ui.lessons import gallery
+from floatviz.ui.lessons import gallery, places
 from floatviz.ui.lessons.pieces import draw, go, lessons, line
 from floatviz.ui.lessons.shelf import Shelf
 from floatviz.ui.markup import tag
@@ -38,11 +38,16 @@ def _cards(group: dict[str, Lesson]) -> Markup:
 
 
 def _card(number: int, lesson: Lesson) -> Markup:
-    count = len(lesson.steps)
+    count, place = len(lesson.steps), places.of(lesson)
+    progress, step = counted(count, "step"), None
+    if place == places.END:
+        progress = f"✓ Finished · {progress}"
+    elif place:
+        progress, step = f"Carry on at step {place} of {count}", place
     return go(
         "a.card",
         tag("b", tag("span.badge", number), tag("span", line(lesson.title))),
         tag("span", line(lesson.summary)),
-        tag("small", counted(count, "step")),
-        href=lessons(lesson=lesson.name),
+        tag("small", progress),
+        href=lessons(lesson=lesson.name, step=step),
     )

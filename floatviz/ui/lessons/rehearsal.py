@@ -42,12 +42,17 @@ def _draw(page: str, parameters: dict[str, str], parts: tuple[str, ...]) -> None
     """AppTest runs this function's source by itself, so it has its own imports."""
     import streamlit as st
 
-    from floatviz.ui import address, layout
+    from floatviz.ui import edits, layout
 
-    address.arrive("lessons")
+    edits.arrive("lessons")
     st.session_state["drawn"] = layout.embed(page, parameters, parts)
 
 
 if __name__ == "__main__":
     logging.disable(logging.WARNING)  # Streamlit warns that there is no server
-    sys.exit("\n".join(mistakes(load_folder(Path(sys.argv[1])).values())) or None)
+    lessons, unreadable = load_folder(Path(sys.argv[1]))
+    found = [*unreadable.values(), *mistakes(lessons.values())]
+    if not lessons:
+        sys.exit("\n".join(found))
+    for mistake in found:  # the other lessons are served all the same
+        print(f"floatviz: {mistake}")

@@ -12,17 +12,20 @@ from floatviz.ui import address
 class Shelf(NamedTuple):
     path: dict[str, Lesson]
     own: dict[str, Lesson]
+    mistakes: dict[str, str]  # by the name of a lesson whose file cannot be read
 
     @classmethod
     def read(cls) -> "Shelf":
         """A teacher's file with the name of a built-in lesson takes its place on the path."""
-        own = {}
+        own: dict[str, Lesson] = {}
+        mistakes: dict[str, str] = {}
         if folder := os.environ.get("FLOATVIZ_LESSONS"):
             try:
-                own = load_folder(Path(folder))
-            except InputError as error:  # a file was edited while the app runs
+                own, mistakes = load_folder(Path(folder))
+            except InputError as error:  # the folder was emptied or moved while the app runs
                 address.current().problems["lessons"] = str(error)
-        return cls({name: own.pop(name, lesson) for name, lesson in built_in().items()}, own)
+        path = {name: own.pop(name, lesson) for name, lesson in built_in().items()}
+        return cls(path, own, mistakes)
 
     @property
     def all(self) -> dict[str, Lesson]:

@@ -6,6 +6,7 @@ from markupsafe import Markup
 from floatviz.sitemap import PAGES
 from floatviz.teaching.lessons import Lesson, Step
 from floatviz.ui import address, controls, layout, markup
+from floatviz.ui.lessons import places
 from floatviz.ui.lessons.pieces import draw, full_tool, go, lessons, line, paragraphs
 from floatviz.ui.markup import tag
 
@@ -14,11 +15,13 @@ NO_GUESS = "none"
 
 def show(lesson: Lesson, following: Lesson | None) -> None:
     here, count = address.current(), len(lesson.steps)
-    if here.values.get("step") == "end":
+    if here.values.get("step") == places.END:
+        places.keep(lesson, places.END)
         draw(_trail(lesson, count + 1), _end(lesson, following))
         return
     number = here.read("step", controls.whole_number(1, count), 1)
     step = lesson.steps[number - 1]
+    places.keep(lesson, number)
     guesses = controls.one_of([*map(str.lower, step.choices), NO_GUESS])
     if guess := here.read("guess", guesses, None):
         draw(_trail(lesson, number))
@@ -34,7 +37,7 @@ def _at(lesson: Lesson, number: int, guess: str | None = None) -> str:
     """The link to a step. Before the first is the list of lessons, and after the last its end."""
     if number < 1:
         return lessons()
-    step = number if number <= len(lesson.steps) else "end"
+    step = number if number <= len(lesson.steps) else places.END
     return lessons(lesson=lesson.name, step=step, guess=guess)
 
 
@@ -97,7 +100,8 @@ def _reveal(lesson: Lesson, number: int, guess: str) -> None:
             else None,
         )
         stage = st.container()
-        tool = go("a", f"Open this in {PAGES[experiment.page].title}", href=full_tool(experiment))
+        as_shown = experiment._replace(parameters=address.current().edited(experiment.parameters))
+        tool = go("a", f"Open this in {PAGES[experiment.page].title}", href=full_tool(as_shown))
         draw(
             tag("div.explanation", paragraphs(step.explanation), tag("p", tool)),
             _buttons(_at(lesson, number), _at(lesson, number + 1), "Next"),

@@ -1,86 +1,60 @@
-"""One question, the mark for its answer, and its worked solution.
+"""One question, the mark for its answer, and its worked solution."""
 
-Answers stay out of the address, so that a shared link gives nothing away.
-"""
-
-from typing import NamedTuple
-
-import streamlit as st
 from markupsafe import Markup
 
-from floatviz.exact.errors import InputError
 from floatviz.teaching.practice import Exercise, ExerciseSet, Mark, mark
 from floatviz.teaching.practice.sets import MAX_QUESTION
 from floatviz.teaching.practice.solutions import layout_of, steps
 from floatviz.ui import address, by_hand, layout, markup, stages
 from floatviz.ui.markup import tag
+from floatviz.ui.practice import attempts
+from floatviz.ui.practice.attempts import MAX_ANSWER, Attempt
 from floatviz.ui.rounding import explanation
 
-MAX_REMEMBERED = 2_000
 _IN_A_ROW = 12
 
 _EXAMPLES = {"encode": "Bits or hex", "overflow": "Yes or no"}
 _A_NUMBER = "Such as 0.375, 3/8 or 1.1 × 2^-2"
 
 
-class Attempt(NamedTuple):
-    latest: Mark | None  # None if the solution was asked for instead
-    right_first_time: bool
-
-
-def _attempts() -> dict[tuple[ExerciseSet, int], Attempt]:
-    return st.session_state.setdefault("practice-attempts", {})
-
-
-def _record(exercises: ExerciseSet, number: int, latest: Mark | None) -> None:
-    attempts = _attempts()
-    earlier = attempts.pop((exercises, number), None)
-    first_time = earlier.right_first_time if earlier else bool(latest and latest.right)
-    attempts[exercises, number] = Attempt(latest, first_time)
-    if len(attempts) > MAX_REMEMBERED:
-        del attempts[next(iter(attempts))]
-
-
 def ask(exercises: ExerciseSet, number: int) -> None:
-    exercise = exercises.exercise(number)
-    numbers = st.container()
-    with st.container(key="practice-card"):
-        subject = markup.bits(exercise.given) if exercise.kind == "decode" else exercise.subject
-        markup.show(
-            tag("p.asked", tag("b", f"{number}. "), exercise.question),
-            tag("p.subject.mono", subject),
-            tag("p.note", layout_of(exercise.format)),
-        )
-        problem = _take_answer(exercises, number, exercise)
-    markup.show(_numbers(exercises, number), into=numbers)
-    if problem:
+    here, exercise = address.current(), exercises.exercise(number)
+    so_far = attempts.of(exercises, here.kept)
+    attempts.keep(exercises, here.kept, so_far)
+    markup.show(_numbers(exercises, number, so_far))
+    markup.show(_card(exercises, number, exercise))  # apart, so that typing outlasts a redrawing
+    if problem := here.refused.get("edit"):
         layout.problem(problem)
-    elif attempt := _attempts().get((exercises, number)):
+    elif number in so_far:
+        typed = so_far[number].latest
         onward = _link(exercises, number + 1, "Next question →")
-        markup.show(_verdict(exercise, attempt.latest, onward))
+        markup.show(_verdict(exercise, None if typed is None else mark(exercise, typed), onward))
         _solution(exercise)
 
 
-def _take_answer(exercises: ExerciseSet, number: int, exercise: Exercise) -> str | None:
-    """Draw the box and record what it sends. Returns why an answer could not be read."""
-    key = f"practice-{exercises.name}-{exercises.format}-{'-'.join(exercises.kinds)}-{number}"
-    with st.form(key, border=False), st.container(horizontal=True, vertical_alignment="bottom"):
-        typed = st.text_input(
-            "Your answer",
-            key=f"{key}-answer",
-            placeholder=_EXAMPLES.get(exercise.kind, _A_NUMBER),
-            autocomplete="off",
-            label_visibility="collapsed",
-            width=420,
-        )
-        checking = st.form_submit_button("Check", type="primary")
-        giving_up = st.form_submit_button("Show the solution", type="tertiary")
-    try:
-        if checking or giving_up:
-            _record(exercises, number, mark(exercise, typed) if checking else None)
-    except InputError as error:
-        return str(error)
-    return None
+def _card(exercises: ExerciseSet, number: int, exercise: Exercise) -> Markup:
+    subject = markup.bits(exercise.given) if exercise.kind == "decode" else exercise.subject
+    box = tag(
+        "input",
+        name="answer",
+        aria_label="Your answer",
+        placeholder=_EXAMPLES.get(exercise.kind, _A_NUMBER),
+        maxlength=MAX_ANSWER,
+        autocomplete="off",
+        spellcheck="false",
+    )
+    return tag(
+        "div.practice-card",
+        tag("p.asked", tag("b", f"{number}. "), exercise.question),
+        tag("p.subject.mono", subject),
+        tag("p.note", layout_of(exercise.format)),
+        markup.form(
+            {"question": [exercises.name, exercises.format.name, exercises.kinds, number]},
+            box,
+            tag("button.check", "Check"),
+            tag("button.give-up", "Show the solution", name="give_up"),
+        ),
+    )
 
 
 def _link(
@@ -92,12 +66,10 @@ def _link(
     return tag(f"a.{state}", *text, href=href, data_link="", **attributes)
 
 
-def _numbers(exercises: ExerciseSet, number: int) -> Markup:
-    attempts = {n: attempt for (of, n), attempt in _attempts().items() if of == exercises}
-
+def _numbers(exercises: ExerciseSet, number: int, so_far: dict[int, Attempt]) -> Markup:
     def button(other: int) -> Markup | None:
         state, sign, words = "", "", ""
-        if attempt := attempts.get(other):
+        if attempt := so_far.get(other):
             right = attempt.right_first_time
             state, sign, words = ("good", "✓", ", right") if right else ("warn", "✗", ", missed")
         return _link(
@@ -111,7 +83,7 @@ def _numbers(exercises: ExerciseSet, number: int) -> Markup:
         )
 
     first = number - (number - 1) % _IN_A_ROW
-    score = sum(attempt.right_first_time for attempt in attempts.values())
+    score = sum(attempt.right_first_time for attempt in so_far.values())
     return tag(
         "nav.practice-numbers",
         _link(exercises, number - 1, "←", data_step="back", aria_label="Previous question"),
@@ -120,7 +92,7 @@ def _numbers(exercises: ExerciseSet, number: int) -> Markup:
         tag(
             "span.note",
             f"Set {exercises.name}",
-            f": {score} of {len(attempts)} right first time" if attempts else None,
+            f": {score} of {len(so_far)} right first time" if so_far else None,
         ),
         aria_label="Questions",
     )

@@ -1,7 +1,5 @@
 """The controls."""
 
-import streamlit as st
-
 from floatviz.exact.words import listed
 from floatviz.simulate.sums.method import DEFAULT_BLOCK, ORDERS, checked_method
 from floatviz.studies.sums.asked import KINDS, MAX_TERMS, TYPED, Asked
@@ -18,7 +16,6 @@ PRESETS: dict[str, dict[str, object]] = {
 }
 _SECOND_LIST = "With a second number or list, the sum is a dot product."
 _FUSED = "Products are not rounded, as in `__hfma`."
-_LISTS_DRAWN = "sum-lists-drawn"
 _MOVED = ("at",)  # the addition on show, which another sum may not have
 _TAKEN_BY = {
     "x": ("constant",),
@@ -31,13 +28,10 @@ _TAKEN_BY = {
 
 def draw() -> Asked:
     here = address.current()
-    came_by_new_link = "terms" not in here.values
     if "values" in here.values:
         here.values.setdefault("terms", "list")
     with controls.row():
         kind = controls.choice("terms", "Terms", "constant", KINDS, clears=(*_MOVED, *_TAKEN_BY))
-        if st.session_state.pop(_LISTS_DRAWN, False) and (came_by_new_link or kind != "list"):
-            _forget_long_lists()
         values = times = ""
         if kind == "constant":
             values = controls.text("x", "Term", "3", help=reading.HELP, width=110)
@@ -58,7 +52,6 @@ def draw() -> Asked:
             block = controls.integer("block", "Terms in a block", DEFAULT_BLOCK, 1, MAX_TERMS)
             seed = controls.seed(help="For random terms and stochastic rounding.")
     if kind == "list":
-        st.session_state[_LISTS_DRAWN] = True
         with controls.row():
             values = controls.text("values", "Numbers", "2048, 1, 1, 1", lines=2, clears=_MOVED)
             times = controls.text(
@@ -71,9 +64,3 @@ def draw() -> Asked:
     options = {"accumulator": accumulator, "output": output, "mode": mode, "seed": seed}
     method = checked_method(storage, **options, fused=fused, order=order, block=block)
     return Asked(kind, values, times, repeat, start, method)
-
-
-def _forget_long_lists() -> None:
-    """A list too long for the address lives in the session, where no link can clear it."""
-    for name in ("values", "times"):
-        st.session_state.pop(f"sum-{name}-long", None)

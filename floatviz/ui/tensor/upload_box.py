@@ -6,7 +6,7 @@ import streamlit as st
 
 from floatviz.server import disk, uploads
 from floatviz.server.uploads import Locker
-from floatviz.ui import address, assets
+from floatviz.ui import assets
 
 KINDS = "CSV, TSV, text, .npy, .npz or .safetensors"
 TERMS = (
@@ -31,7 +31,6 @@ def show(slot: str, file_name: str | None) -> None:
         if isinstance(report, dict) and re.fullmatch("[0-9a-f]{64}", str(report.get("secret"))):
             st.session_state["locker"] = uploads.open_locker(str(report["secret"]))
             st.session_state[f"{key}-heard"] = report.get("number")
-        address.keep()
 
     data = {
         "secret": locker().secret,
