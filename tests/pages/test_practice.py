@@ -37,7 +37,14 @@ def test_an_unreadable_answer_is_no_attempt_and_stays_text():
 
 @pytest.mark.parametrize("format", ["e4m3", "fp64", "e2m1fn", "e8m0"])
 def test_every_kind_has_a_worked_solution(format):
-    cues = ["Take off the bias", "In binary", "Truncated", "So the gap is", "Align", "Normalise"]
+    cues = [
+        "Take off the bias",
+        "Move the point",
+        "Truncated",
+        "last bit is worth",
+        "Align",
+        "Normalise",
+    ]
     for number, cue in enumerate(cues, 1):
         visit = answer(Visit(f"practice?format={format}&q={number}"), "", give_up="")
         assert f"is {exercise_set(format=format).exercise(number).answer}." in visit.findings[0]
