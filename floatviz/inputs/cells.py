@@ -1,7 +1,6 @@
 """What each cell of a table holds. Arrow does the work, on many cells at a time."""
 
 import re
-from collections.abc import Callable
 from dataclasses import dataclass
 from enum import IntEnum, auto
 
@@ -64,11 +63,9 @@ class Cells:
     decimal: str
 
     @classmethod
-    def of(
-        cls, texts: Texts, split: str, decimal: str, progress: Callable[[float], object]
-    ) -> "Cells":
+    def of(cls, texts: Texts, split: str, decimal: str) -> "Cells":
         decimal = decimal or _decimal_mark(texts.column, split)
-        values, kinds = _read(texts.column, decimal, progress)
+        values, kinds = _read(texts.column, decimal)
         return cls(texts, values[texts.places], kinds[texts.places], split, decimal)
 
     @worked_once
@@ -121,16 +118,10 @@ def _decimal_mark(column: pa.ChunkedArray, split: str) -> str:
     return "point"
 
 
-def _read(
-    column: pa.ChunkedArray, decimal: str, progress: Callable[[float], object]
-) -> tuple[Floats, NDArray[np.uint8]]:
-    parts, others = [], []
-    for cells in column.chunks:
-        parts.append(_plain_values(cells, decimal))
-        others.append(cells.filter(np.isnan(parts[-1])))
-        progress(len(parts) / column.num_chunks)
-    values, kinds = np.concatenate(parts), np.full(len(column), Kind.NUMBER, np.uint8)
-    unusual, distinct = np.isnan(values), pa.concat_arrays(others).dictionary_encode()
+def _read(column: pa.ChunkedArray, decimal: str) -> tuple[Floats, NDArray[np.uint8]]:
+    values = np.concatenate([_plain_values(cells, decimal) for cells in column.chunks])
+    kinds, unusual = np.full(len(column), Kind.NUMBER, np.uint8), np.isnan(values)
+    distinct = column.filter(unusual).combine_chunks().dictionary_encode()
     distinct_values, distinct_kinds = _read_unusual(distinct.dictionary, decimal)
     places = np.asarray(distinct.indices)
     values[unusual], kinds[unusual] = distinct_values[places], distinct_kinds[places]

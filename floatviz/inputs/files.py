@@ -23,7 +23,7 @@ def read_file(
     """The file's tensors by name. A file that holds a single array gives it its own name.
 
     Raises InputError if the file cannot be read. If it is a table that needs a choice, that is a
-    Question, whose answers go in `reading`. `progress` is told the share of a table that is read.
+    Question, whose answers go in `reading`. `progress` is told the share of a table that is split.
     """
     suffix = "." + name.lower().rpartition(".")[2]
     if suffix == ".safetensors":

@@ -18,7 +18,8 @@ _INDEX_HEADING = re.compile(r"|#|unnamed: 0|index|idx|id|row|n[or]\.?|step|epoch
 
 
 def data_rows(cells: Cells) -> Mask:
-    usable = ~cells.blank_rows & ~_comments(cells)
+    is_comment = np.asarray(pc.match_substring_regex(cells.texts.column, _COMMENT))
+    usable = ~cells.blank_rows & ~is_comment[cells.texts.places[:, 0]]
     has_text = (cells.words & ~cells.numeric).any(axis=1)
     is_data = usable & (cells.numbers.any(axis=1) | ~has_text)
     # Text above the first such row is a heading, and text below the last is a footnote.
@@ -34,11 +35,6 @@ def data_rows(cells: Cells) -> Mask:
             cells, rows, last, "is the sum of the rows above. Is it a total", "A total"
         )
     return rows
-
-
-def _comments(cells: Cells) -> Mask:
-    is_comment = np.asarray(pc.match_substring_regex(cells.texts.column, _COMMENT))
-    return is_comment[cells.texts.places[:, 0]] & cells.words[:, 0]
 
 
 def _starts_with_headings(cells: Cells, rows: Mask) -> bool:

@@ -39,8 +39,8 @@ def read_table(data: bytes, reading: Reading, progress: Callable[[float], object
     texts = Texts.of([pa.array([[line[:2000]] for line in head])])  # shown until they are split
     try:
         split = reading.split or find_separator(head)
-        texts = split_cells(data, split, lambda done: progress(done / 2))
-        cells = Cells.of(texts, split, reading.decimal, lambda done: progress((1 + done) / 2))
+        texts = split_cells(data, split, progress)
+        cells = Cells.of(texts, split, reading.decimal)
         rows, columns = _chosen(cells, reading)
         if not reading.words:
             _check_words(cells, rows, columns)

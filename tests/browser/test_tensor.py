@@ -1,5 +1,8 @@
+import re
+
 import numpy as np
-from harness import settle
+from bad_line import BadLine
+from harness import serve, settle
 from playwright.sync_api import expect
 
 from floatviz.server.uploads import MAX_BYTES
@@ -76,3 +79,29 @@ def test_a_click_on_a_row_opens_its_tensor(visit, tmp_path):
     page.get_by_role("combobox", name="Name").click()
     page.get_by_role("option", name="All 3 tensors").click()
     expect(finding).to_contain_text("2 of 3 float tensors are not safe")
+
+
+def test_a_file_outlasts_a_cut_line_and_one_chosen_meanwhile_arrives(visit, server):
+    with BadLine(server.port) as line:
+        page = visit("linear?own=weights&w_data=upload&w_columns=7&formats=fp32", url=line.url)
+        choose(page, "0.5,1.5\n2,3.5", "first.csv")
+        expect(page.get_by_text("first.csv: 2 × 2")).to_be_visible()
+        expect(page).to_have_url(re.compile("^(?!.*w_columns).*w_file=own"))
+        line.cut()
+        line.mend()
+        page.get_by_text("Transpose").click()
+        expect(page).to_have_url(re.compile("w_transpose=1"))
+        expect(page.get_by_text("first.csv: 2 × 2")).to_be_visible()
+
+        line.cut()
+        choose(page, "0.5,1.5,7", "second.csv")
+        expect(page.get_by_text("The connection dropped")).to_be_visible()
+        line.mend()
+        expect(page.get_by_text("second.csv: 3,")).to_be_visible()
+
+        with serve() as restarted:
+            line.cut()
+            line.mend(restarted.port)
+            expect(page.get_by_text("A link cannot carry one")).to_be_visible()
+            choose(page, "0.5", "third.csv")
+            expect(page.get_by_text("third.csv: 1,")).to_be_visible()

@@ -5,11 +5,13 @@ import io
 import os
 import time
 from functools import partial
+from urllib.parse import urlsplit
 
 import numpy as np
 import pytest
 import uvicorn
 from harness import free_port, serve
+from sample_jobs import never_end
 from starlette.applications import Starlette
 from uploading import answer, begin, put, secret_of
 from visitor import Visitor
@@ -17,6 +19,8 @@ from visitor import Visitor
 from floatviz.inputs.tensors import Tensor
 from floatviz.server import disk, downloads, tensor_jobs, uploads
 from floatviz.server.jobs import Job
+from floatviz.server.queue import queue
+from floatviz.server.worker import Cancelled
 from floatviz.studies.tensor.saving import as_npy
 
 MB = 2**20
@@ -154,7 +158,7 @@ def test_a_paused_download_blocks_nobody_and_meets_a_deadline(monkeypatch):
     downloads._offers[offer.token] = offer
 
     async def start(url):
-        reader, writer = await asyncio.open_connection("localhost", url.split(":")[2].split("/")[0])
+        reader, writer = await asyncio.open_connection("localhost", urlsplit(url).port)
         writer.write(f"GET /base/download/{offer.token} HTTP/1.0\r\n\r\n".encode())
         assert b" 200 " in await reader.readuntil(b"\r\n\r\n")
         return reader, writer
@@ -192,3 +196,19 @@ def test_files_go_when_the_server_does(tmp_path, ending):
 
     with serve(TMPDIR=str(tmp_path)) as server:
         asyncio.run(scenario(server))
+
+
+def test_a_download_that_is_given_up_stops_being_made():
+    offer = downloads._Offer("x.npy", writer=lambda path: Job.reporting(never_end))
+    downloads._offers[offer.token] = offer
+
+    async def scenario(url):
+        _, writer = await asyncio.open_connection("localhost", urlsplit(url).port)
+        writer.write(f"GET /base/download/{offer.token} HTTP/1.0\r\n\r\n".encode())
+        await until(lambda: any(ticket.progress for ticket in queue._running))
+        (ticket,) = queue._running
+        writer.close()
+        await until(lambda: not disk._spaces)
+        assert isinstance(ticket.result.exception(), Cancelled)
+
+    with_routes(scenario)
