@@ -120,7 +120,7 @@ CLAIMS = {
             ),
         ),
         Claims([half("2048 + 3")], (2048 + 3, half("2048 + 3"), half("2052 + 3") - 2052)),
-        Claims([_DRIFTED], (total(3, 1200, times=[1] * 1200, fused=True).result.value,)),
+        Claims([_DRIFTED], (total(3, 1200, factors=[1] * 1200, fused=True).result.value,)),
         Claims(
             [_THIRTIES, first_inexact(30, 200)],
             (

@@ -81,7 +81,8 @@ def test_a_dot_product_is_the_same_as_a_sum_and_as_a_layer(formats, mode, satura
     assert set(options) == ARITHMETIC
     for scale in (1, 30, 1e3):
         x, w = np.random.default_rng(0).normal(size=(2, 40)) * scale
-        summed, layer = fv.accumulate(x, times=w, **options), fv.simulate_linear(x, [w], **options)
+        summed = fv.accumulate(x, factors=w, **options)
+        layer = fv.simulate_linear(x, [w], **options)
         assert np.array_equal([float(summed)], layer, equal_nan=True)
         assert math.isfinite(float(summed)) or not saturate
 
@@ -124,6 +125,14 @@ def test_a_switch_may_be_any_library_s_boolean():
 def test_round_array_sends_a_scheme_to_quantize():
     with pytest.raises(fv.InputError, match="use quantize"):
         fv.round_array([1.0], "int8")
+
+
+@pytest.mark.parametrize("name", ["quantize", "audit", "probe"])
+def test_a_result_can_be_hashed_and_sent_to_another_process(name):
+    several = {"source": {"a": [1.0], "b": [1e9]}} if name == "audit" else {}
+    with np.errstate(all="ignore"):
+        result = getattr(fv, name)(**CALLS[name] | several)
+    assert result in {result} and pickle.loads(pickle.dumps(result)).finding == repr(result)
 
 
 def test_errors_are_signed_and_relative_errors_are_not():

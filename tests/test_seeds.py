@@ -96,7 +96,7 @@ def cases():
         yield f"accumulate {order} long", partial(total, 41_000, "bf16", order=order)
         yield f"accumulate {order} repeated", partial(total, 7, "bf16", order=order, repeat=50)
     for storage, fused in [("bf16", False), ("bf16", True), ("e10m30", False)]:
-        dot = partial(total, 300, storage, times=numbers(300)[::-1], fused=fused)
+        dot = partial(total, 300, storage, factors=numbers(300)[::-1], fused=fused)
         yield f"accumulate dot {storage} fused={fused}", dot
     yield from {"evaluate": evaluated, "sweep": swept, "repeat": repeated}.items()
     for distribution in ("normal", "uniform", "positive", "outliers"):

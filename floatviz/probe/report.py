@@ -1,6 +1,7 @@
 """The whole probe: its questions in order, and their answers in words."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from dataclasses import field
 from typing import NamedTuple
 
 from floatviz.exact.errors import InputError
@@ -38,8 +39,8 @@ class Report(Result):
     block: int  # products added at once
     block_bits: Limit | None
     tree: order.Tree | None
-    findings: dict[str, Finding]  # by topic
     doubts: tuple[str, ...]  # the ways in which the evidence is mixed
+    findings: Mapping[str, Finding] = field(hash=False)  # by topic
 
     @property
     def gpus(self) -> list[str]:
@@ -143,7 +144,7 @@ def probe(linear: Linear, format: object, *, shape: tuple[int, int, int] = (32, 
     doubts = tuple(_doubts(bench, tree, [width.value for width in widths.values()], no_rule_fits))
     kept = lone.value if cuts_inputs else dtype.precision
     return Report(
-        bench.shape, dtype, bench.output, kept, bits, top, block, block_bits, tree, findings, doubts
+        bench.shape, dtype, bench.output, kept, bits, top, block, block_bits, tree, doubts, findings
     )
 
 

@@ -80,7 +80,7 @@ def awkward_lists(name, seed):
 def test_reported_problems(check):
     total = accumulate(
         check.get("values") or check["a"],
-        times=check.get("b"),
+        factors=check.get("b"),
         **{k: check[k] for k in ("storage", "accumulator", "output", "order", "start", "repeat")},
     )
     assert (float(total), total.code) == (float(check["value"]), int(check["code"], 16))
@@ -133,9 +133,8 @@ def test_dot_products_agree_with_mpfr(storage, fused, mode):
     for pair in zip(a.tolist(), b.tolist(), strict=True):
         x, y = (gmpy2.mpfr(mpfr_round(value, storage, mode), 53) for value in pair)
         total = context.fma(x, y, total) if fused else context.add(total, context.mul(x, y))
-    assert (
-        float(accumulate(a, storage, accumulator="fp16", mode=mode, times=b, fused=fused)) == total
-    )
+    ours = accumulate(a, storage, accumulator="fp16", mode=mode, factors=b, fused=fused)
+    assert float(ours) == total
 
 
 def test_wide_products_are_fused_across_chunks():
@@ -143,7 +142,7 @@ def test_wide_products_are_fused_across_chunks():
     repeat, context, total = CHUNK // 7 + 9, mpfr_context("fp64", "up"), gmpy2.mpfr(0)
     for x, y in list(zip(a.tolist(), b.tolist(), strict=True)) * repeat:
         total = context.fma(x, y, total)
-    assert float(accumulate(a, "fp64", mode="up", times=b, repeat=repeat, fused=True)) == total
+    assert float(accumulate(a, "fp64", mode="up", factors=b, repeat=repeat, fused=True)) == total
 
 
 finite = st.floats(allow_nan=False, allow_infinity=False)
@@ -154,7 +153,7 @@ def test_the_true_sum_is_exact(pairs, repeat):
     a, b = np.array(pairs).reshape(-1, 2).T
     assert accumulate(a, repeat=repeat).true == repeat * sum(map(Fraction, a))
     products = sum(Fraction(x) * Fraction(y) for x, y in pairs)
-    assert accumulate(a, times=b, repeat=repeat).true == repeat * products
+    assert accumulate(a, factors=b, repeat=repeat).true == repeat * products
 
 
 def test_the_true_sum_is_of_the_terms_as_typed():
@@ -163,7 +162,7 @@ def test_the_true_sum_is_of_the_terms_as_typed():
     stored = float(np.float16(0.1)) + float(np.float16(1 / 3))
     assert total.true_as_stored == Fraction(stored) * (CHUNK + 3) + Fraction(0.2)
     assert accumulate(["inf", "1e400"]).true == math.inf
-    assert math.isnan(accumulate([math.inf, 1], times=[0, 1]).true)
+    assert math.isnan(accumulate([math.inf, 1], factors=[0, 1]).true)
     assert accumulate([math.inf, -math.inf]).error is None
 
 
@@ -223,7 +222,7 @@ def test_adding_three():
     step = total.addition(683)
     assert total.trace.events == {"inexact": (683, 683)}
     assert (step.left.value, step.rounded.exact, step.rounded.value) == (2046, 2049, 2048)
-    assert float(accumulate([3] * 1200, times=1, fused=True)) == 4116
+    assert float(accumulate([3] * 1200, factors=1, fused=True)) == 4116
     assert accumulate([30] * 200).trace.events["inexact"].addition == 137
     mended = {one.name: float(one.result) for one in try_remedies(total).attempts}
     assert (
@@ -277,9 +276,9 @@ def test_no_terms_leave_the_start(order):
         ({"seed": [1]}, "seed"),
         ({"repeat": 1.5}, "repeat"),
         ({"repeat": 10**9}, "up to"),
-        ({"times": [1, 2]}, "3 and 2"),
+        ({"factors": [1, 2]}, "3 and 2"),
         ({"start": "soon"}, "not a number"),
-        ({"storage": "fp64", "fused": True, "times": 2, "order": "kahan"}, "Fused"),
+        ({"storage": "fp64", "fused": True, "factors": 2, "order": "kahan"}, "Fused"),
     ],
 )
 def test_bad_input(settings, message):

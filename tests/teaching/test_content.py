@@ -83,7 +83,7 @@ def result_of(experiment):
     values = (asked.pop("x", None) or asked.pop("values")).split(",")
     asked.setdefault("accumulator", asked["storage"])
     times = [asked.pop("times")] if "times" in asked else None
-    return fv.accumulate(values, times=times, repeat=int(asked.pop("n", 1)), **asked).result
+    return fv.accumulate(values, factors=times, repeat=int(asked.pop("n", 1)), **asked).result
 
 
 _IN_ORDER = fv.accumulate([2**24, 1, 1, 1], "fp32", accumulator="fp32").result.value

@@ -37,10 +37,10 @@ def accumulate(
     order: str = "sequential",
     block: int = DEFAULT_BLOCK,
     start: Any = 0,
-    times: Any = None,
+    factors: Any = None,
     repeat: int = 1,
 ) -> "Total":
-    """The sum of `values`, or with `times` their dot product, `repeat` times over.
+    """The sum of `values`, or with `factors` their dot product, `repeat` times over.
 
     `values` is an array, a torch tensor or a list, which may hold text and Fractions. They are
     rounded to `storage`. The start, each product (unless `fused`) and each addition is rounded
@@ -62,7 +62,7 @@ def accumulate(
         order=order,
         block=block,
     )
-    total = Total(list_of(values, times, repeat), exact_value(start), method)
+    total = Total(list_of(values, factors, repeat), exact_value(start), method)
     _ = total.held  # now, so that this call is the one that takes the time or raises
     return total
 

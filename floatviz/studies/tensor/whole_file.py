@@ -21,7 +21,7 @@ class FileAudit(Result, eq=False):
     """Several tensors against one format or scheme. `tensors` has the riskiest first."""
 
     target: Format | Scheme
-    tensors: Mapping[str, TensorAudit]
+    _ranked: dict[str, TensorAudit]
     left_out: tuple[str, ...]  # the names of those that hold no floats
 
     @classmethod
@@ -31,7 +31,11 @@ class FileAudit(Result, eq=False):
         """`names` has all of the file's tensors, audited or not."""
         ranked = dict(sorted(audits.items(), key=lambda item: _rank(item[1])))
         left_out = tuple(name for name in names if name not in audits)
-        return cls(target, MappingProxyType(ranked), left_out)
+        return cls(target, ranked, left_out)
+
+    @property
+    def tensors(self) -> Mapping[str, TensorAudit]:
+        return MappingProxyType(self._ranked)  # made here, since a proxy cannot be pickled
 
     @property
     def fits(self) -> bool:

@@ -78,7 +78,7 @@ def _in_floatviz(total: Total) -> list[str]:
         lines = [f"terms = {[exact(value) for value in terms.values]}"]
         options["repeat"] = terms.repeat
         if terms.factors is not None:
-            options["times"] = [exact(factor) for factor in terms.factors]
+            options["factors"] = [exact(factor) for factor in terms.factors]
     options |= {"accumulator": method.accumulator.name, "output": method.output.name}
     for name in ("order", "mode", "seed", "block", "fused"):
         if (value := getattr(method, name)) != getattr(checked_method(), name):
