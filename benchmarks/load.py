@@ -9,6 +9,7 @@ import asyncio
 import itertools
 import os
 import random
+import shutil
 import statistics
 import time
 from collections import defaultdict
@@ -21,7 +22,7 @@ from benchmarks.measure import Row, duration, within
 
 PAUSE = 2.0
 SOAK_SECONDS = int(os.environ.get("SOAK_SECONDS", "60"))
-CROWDS = (120, 140, 160, 180, 200, 250, 300, 400)
+CROWDS = (120, 160, 200, 250, 300, 400)
 
 
 def typed(key, text):
@@ -139,11 +140,20 @@ def run():
             "1,500 MB",
             peak < 1500,
         )
-        held = 100 if p95(times, MIX) <= 0.25 else 0
-        for size in CROWDS:
-            times, faults, _ = asyncio.run(crowd(server, size, 20))
-            yield Row(f"{size} visitors: p95 on all pages", duration(p95(times, MIX)))
-            if faults or p95(times, MIX) > 0.25:
-                break
-            held = size
-        yield Row("Visitors held with p95 within 250 ms", str(held), "300", held >= 300)
+        yield from largest_crowd(server, "one server")
+    if shutil.which("nginx"):
+        with serve("--classroom=localhost", "--replicas=2", "--server.address=127.0.0.1") as server:
+            for _ in range(8):  # nginx picks a replica at random for each
+                asyncio.run(warm_up(server.url))
+            yield from largest_crowd(server, "two replicas")
+
+
+def largest_crowd(server, name):
+    held = 0
+    for size in CROWDS:
+        times, faults, _ = asyncio.run(crowd(server, size, 20))
+        yield Row(f"{size} visitors on {name}: p95 on all pages", duration(p95(times, MIX)))
+        if faults or p95(times, MIX) > 0.25:
+            break
+        held = size
+    yield Row(f"Visitors held by {name}, with p95 within 250 ms", str(held), "300", held >= 300)

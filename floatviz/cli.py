@@ -15,7 +15,7 @@ import psutil
 from floatviz.exact.errors import InputError, quoted
 
 _PACKAGE = Path(__file__).parent
-# A wheel carries app.py and .streamlit/ inside the package.
+# A wheel carries app.py, .streamlit/ and deploy/nginx.conf inside the package.
 ROOT = _PACKAGE / "site" if (_PACKAGE / "site").is_dir() else _PACKAGE.parent
 
 
@@ -34,6 +34,12 @@ def main() -> None:
         help="let other devices in, under this host name or else this computer's own addresses",
     )
     parser.add_argument(
+        "--replicas",
+        type=int,
+        metavar="COUNT",
+        help="with --classroom, run this many servers behind nginx, for a very large class",
+    )
+    parser.add_argument(
         "--model",
         metavar="PATH_OR_HUB_NAME",
         help="offer a checkpoint: a file, a folder, or a Hugging Face model's name or address",
@@ -45,12 +51,30 @@ def main() -> None:
         if options.classroom is not None:
             streamlit_flags = classroom_flags(options.classroom) + streamlit_flags
             os.environ["FLOATVIZ_WARM_UP"] = "1"
+        if options.replicas is not None:
+            if options.classroom is None:
+                raise InputError("--replicas goes with --classroom.")
+            sys.exit(_serve_replicas(options.replicas, streamlit_flags))
     except InputError as error:
         parser.exit(2, f"floatviz: {error}\n")
 
     from floatviz.server.streamlit_internals import run_command
 
     run_command(["run", str(ROOT / "app.py"), *streamlit_flags])
+
+
+def _serve_replicas(count: int, flags: list[str]) -> int:
+    """nginx takes the address and the port that one server would have taken."""
+    from floatviz.server import replicas
+
+    parser = argparse.ArgumentParser(prog="floatviz", allow_abbrev=False)
+    parser.add_argument("--server.address", dest="address")
+    parser.add_argument("--server.port", dest="port", type=int, default=8501)
+    parser.add_argument("--browser.serverAddress", dest="name")
+    public, _ = parser.parse_known_args(flags)
+    print(f"floatviz is starting at http://{public.name}:{public.port}", flush=True)
+    site = (ROOT / "deploy/nginx.conf").read_text()
+    return replicas.serve(count, f"{public.address}:{public.port}", site, flags)
 
 
 def _environment(model: str | None, lessons: Path | None) -> dict[str, str]:

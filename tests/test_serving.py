@@ -80,10 +80,10 @@ def test_a_classroom_server_admits_its_name():
 
 def test_a_shared_link_is_one_that_other_devices_can_open():
     local = "http://localhost:8501/sum?n=5"
-    assert "this computer only" in reachable(local, "localhost", "localhost")[1]
-    assert reachable(local, "0.0.0.0", "room.test") == ("http://room.test:8501/sum?n=5", None)
-    assert reachable("https://a.test/x", "localhost", "localhost") == ("https://a.test/x", None)
-    assert "too long" in reachable("https://a.test/" + "x" * 2000, None, "localhost")[1]
+    assert "this computer only" in reachable(local, "localhost")[1]
+    assert reachable(local, "room.test") == ("http://room.test:8501/sum?n=5", None)
+    assert reachable("https://a.test/x", "localhost") == ("https://a.test/x", None)
+    assert "too long" in reachable("https://a.test/" + "x" * 2000, "localhost")[1]
 
 
 def test_a_wheel_runs_from_any_folder_and_shows_no_traceback(tmp_path):

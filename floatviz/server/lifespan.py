@@ -20,7 +20,7 @@ async def lifespan(_: object) -> AsyncIterator[None]:
     gc.set_threshold(10_000, 10, 20)
     # A click needs the interpreter dozens of times, and waits this long for it each time.
     sys.setswitchinterval(0.001)
-    _allow_more_open_files()
+    allow_more_open_files()
     run_unknown_fragments_as_pages()
     if os.environ.get("FLOATVIZ_WARM_UP"):
         threading.Thread(target=_warm_up, daemon=True).start()
@@ -33,7 +33,7 @@ async def lifespan(_: object) -> AsyncIterator[None]:
     disk.delete_all()
 
 
-def _allow_more_open_files() -> None:
+def allow_more_open_files() -> None:
     """A visitor takes four, and the usual limit is 1,024, or 256 on a Mac. Windows has none."""
     if sys.platform != "win32":
         import resource

@@ -32,9 +32,7 @@ def panel(line: Line) -> Markup | None:
     if values != line.here.values or not _is_web_address(root):
         return None
     link = urljoin(root.removesuffix(FRAME_PATH), line.here.changed())
-    link, obstacle = reachable(
-        link, st.get_option("server.address"), st.get_option("browser.serverAddress")
-    )
+    link, obstacle = reachable(link, st.get_option("browser.serverAddress"))
     left_out = None
     if any(map(is_reference, line.here.values.values())):
         left_out = tag("p.note", "Your text is too long for this link. Send it separately.")
@@ -66,11 +64,11 @@ def _qr_code(link: str) -> Markup:
     return tag("img", src=picture, alt="QR code of this link")
 
 
-def reachable(link: str, listening_on: str | None, public_name: str) -> tuple[str, str | None]:
+def reachable(link: str, public_name: str) -> tuple[str, str | None]:
     """The link as another device must type it, and the reason if none can open it."""
     parts = urlsplit(link)
     if _is_loopback(parts.hostname):
-        if _is_loopback(listening_on) or _is_loopback(public_name):
+        if _is_loopback(public_name):
             return link, (
                 "This link opens on this computer only, so there is no QR code. "
                 "To let other devices in, start the app with: floatviz --classroom"

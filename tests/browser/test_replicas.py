@@ -84,3 +84,16 @@ def test_a_file_goes_through_nginx_and_survives_a_reload(site, visit, tmp_path):
     with page.expect_download() as download:
         page.get_by_role("link", name="The input as read").click()
     assert download.value.path().read_bytes() == (tmp_path / "x.npy").read_bytes()
+
+
+def test_one_command_runs_replicas_behind_nginx_and_ends_them_all(visit):
+    shutil.which("nginx") or missing("no nginx on PATH")
+    with serve("--classroom", "room.test", "--replicas", "2", "--server.address=127.0.0.1") as hall:
+        members = psutil.Process(hall.pid).children()
+        assert len(members) == 3
+        page = visit("rounding?x=1/3", url=hall.url)
+        expect(page.locator(".finding").first).to_contain_text("0.333984375")
+        page.get_by_role("button", name="Share").click()
+        expect(page.get_by_text(f"http://room.test:{hall.port}/rounding?x=1/3")).to_be_visible()
+        page.close()
+    assert not psutil.wait_procs(members, 30)[1]
