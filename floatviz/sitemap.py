@@ -64,12 +64,30 @@ def picker_parameters(prefix: str = "") -> list[str]:
 
 _PAGES = (
     Page(
+        title="Lessons",
+        question="Predict, then see.",
+        group="Learn",
+        icon="school",
+        parameters="lesson step guess edited symptom".split(),
+        parts=[],
+        in_lessons=False,
+    ),
+    Page(
+        title="Practice",
+        question="Can you do it by hand?",
+        group="Learn",
+        icon="edit_note",
+        parameters="set format kinds q count".split(),
+        parts="lead print".split(),
+        in_lessons=False,
+    ),
+    Page(
         title="Bits",
         question="How is your number stored?",
         group="Numbers",
         icon="view_week",
-        parameters="x bits formats mode saturate".split(),
-        parts="lead code".split(),
+        parameters="x as bits formats mode saturate format way".split(),
+        parts="lead binary working code".split(),
         quick=True,
     ),
     Page(
@@ -113,9 +131,20 @@ _PAGES = (
         parts="lead remedies libraries step code".split(),
     ),
     Page(
+        title="Tensor",
+        question="What happens to your own tensor?",
+        group="Networks",
+        icon="deployed_code",
+        parameters=[
+            *picker_parameters(),
+            *"view format formats scale scheme per zero index outlier".split(),
+        ],
+        parts="lead scales formats value grids bits outlier code".split(),
+    ),
+    Page(
         title="Linear",
         question="Where does a layer's error come from?",
-        group="Machine learning",
+        group="Networks",
         icon="grid_on",
         parameters=[
             *"m k n bias data scale seed device formats quantize per zero own".split(),
@@ -128,7 +157,7 @@ _PAGES = (
     Page(
         title="Compute type",
         question="What does this device really add in?",
-        group="Machine learning",
+        group="Hardware",
         icon="memory",
         parameters="target format m k n device accumulator mode".split(),
         parts="lead evidence order batch bias autocast flags code".split(),
@@ -136,39 +165,10 @@ _PAGES = (
     Page(
         title="Speed",
         question="Are fewer bits faster here?",
-        group="Machine learning",
+        group="Hardware",
         icon="speed",
         parameters="ops size older cores long op device".split(),
         parts="lead why sizes rates code".split(),
-    ),
-    Page(
-        title="Tensor",
-        question="What happens to your own tensor?",
-        group="Machine learning",
-        icon="deployed_code",
-        parameters=[
-            *picker_parameters(),
-            *"view format formats scale scheme per zero index outlier".split(),
-        ],
-        parts="lead scales formats value grids bits outlier code".split(),
-    ),
-    Page(
-        title="Lessons",
-        question="Predict, then see.",
-        group="Classroom",
-        icon="school",
-        parameters="lesson step guess edited symptom".split(),
-        parts=[],
-        in_lessons=False,
-    ),
-    Page(
-        title="Practice",
-        question="Can you do it by hand?",
-        group="Classroom",
-        icon="edit_note",
-        parameters="set format kinds q count".split(),
-        parts="lead print".split(),
-        in_lessons=False,
     ),
 )
 

@@ -83,7 +83,8 @@ class Visit:
     def markup(self):
         drawn = [element.proto.body for element in self.app.get("html")]
         for strip in self.strips:
-            drawn += [strip["finding"], *(row["summary"] + row["details"] for row in strip["rows"])]
+            rows = [row["chip"] + row["summary"] + row["details"] for row in strip["rows"]]
+            drawn += [strip["finding"], *rows, strip["legend"]]
         return "".join(drawn)
 
     @property

@@ -65,7 +65,21 @@ _CUT_PI = stored("3.14", "bf16", mode="toward-zero").value
 NATIVE, THROUGH_FLOAT = half("x*s + b"), half("fp16(fp32(x)*s + b)")
 _COMPUTE_CAPABILITY = "5.3"  # from CUDA's manual
 
+
+def binary(number):
+    """As a lesson writes it, such as 110.1."""
+    digits = f"{int(Fraction(number) * 2**8):09b}"
+    return f"{digits[:-8]}.{digits[-8:]}".rstrip("0").rstrip(".")
+
+
 CLAIMS = {
+    "binary": [
+        Claims([Fraction(5)], (binary(5), *(2**place for place in (1, 2)))),
+        Claims([Fraction("0.75")], (binary("0.75"), 2**-1, 2**-2, 2)),
+        Claims([Fraction("1.6")], (int("011", 2) / 2**3, 2)),
+        Claims([Fraction("2.5e-3")], (Fraction("2.5e-3") * 10**3, 3, 10**3)),
+        Claims([Fraction("6.5")], (binary("6.5"), binary(6.5 / 4), 2, 2**2)),
+    ],
     "bits": [
         Claims(
             [2 * _HALF_OF_13.value],

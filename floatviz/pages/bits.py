@@ -1,27 +1,31 @@
 """The Bits page."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from floatviz.exact.drawing import bit_diagram
-from floatviz.exact.formats import Format
+from floatviz.exact.errors import InputError
+from floatviz.exact.formats import Format, get_format
 from floatviz.exact.modes import Mode, get_mode
-from floatviz.exact.parsing import read_number
+from floatviz.exact.printing import exact
 from floatviz.exact.stored import Stored
-from floatviz.studies.number import in_each_format
-from floatviz.ui import address, controls, downloads, layout, markup, reading, snippets
+from floatviz.exact.values import Value
+from floatviz.studies.meanings import NUMBER
+from floatviz.studies.number import InEachFormat, in_each_format
+from floatviz.ui import address, controls, downloads, layout, markup, snippets
 from floatviz.ui.address import Address
-from floatviz.ui.bits import rows, strip
+from floatviz.ui.bits import box, rows, strip, working
 
 FIRST_NUMBER = "0.1"
+FORMATS_HELP = "Or type your own, such as `single`, `1-4-3` or `half excess 16`."
 PRESETS = {
     "1/3": "1/3",
-    "π": "pi",
     "−0": "-0",
     "∞": "inf",
     "NaN": "nan",
     "Largest fp16": "65504",
     "Too large": "1e5",
-    "Smallest normal": "2^-14",
     "Subnormal": "1e-6",
     "Too small": "1e-8",
 }
@@ -37,39 +41,90 @@ def read_pattern(here: Address) -> Stored | None:
     return pattern
 
 
+def chosen_formats(here: Address) -> list[Format]:
+    """Those of the rows, and that of the working."""
+    usual = list(controls.USUAL_FORMATS)
+    names = here.read("formats", controls.format_names, usual) or usual
+    return [*map(get_format, names), here.read("format", get_format, get_format(names[0]))]
+
+
 def edit(here: Address, edit: dict[str, Any]) -> None:
     pattern = read_pattern(here)
 
     def shown(format: Format) -> Stored:
-        number = pattern or read_number(here.read("x", str, FIRST_NUMBER))
+        number: Stored | Value | None = pattern
+        if number is None:
+            _, meaning = box.read(here, here.read("x", str, FIRST_NUMBER), chosen_formats(here))
+            if meaning is None:
+                raise InputError("The box holds no single number, so there are no bits to edit.")
+            number = meaning.number
         mode = here.read("mode", get_mode, Mode.NEAREST_EVEN)
         saturate = here.read("saturate", controls.switch, False)
         study = in_each_format(number, [format], mode=mode, saturate=saturate)
         return study.numbers[format] or Stored(format, 0)
 
-    here.write(**strip.changes(edit, shown))
+    if changes := strip.changes(edit, shown):
+        here.write(**changes, **{"as": None})
 
 
 def main() -> None:
     here = address.current()
     edited = read_pattern(here)
     with controls.row():
-        shown = edited.decimal if edited else FIRST_NUMBER
         if edited and "x" in here.values:
             here.problems["x"] = "The address has both “x” and “bits”, so “x” is not used."
             del here.values["x"]
-        typed = controls.text("x", "Number", shown, help=reading.HELP, clears=["bits"])
+        typed = controls.text(
+            "x",
+            "Number",
+            edited.decimal if edited else FIRST_NUMBER,
+            help=box.HELP,
+            placeholder="A number, hex, bits or bytes",
+            clears=["bits", "way"],
+            implies=lambda text: box.parameters_for_typed(here, text, chosen_formats(here)),
+        )
         with controls.more("More formats", evident=["formats"]):
-            formats = controls.formats(help="Or type your own, such as e6m9.", width=340, wrap=True)
+            formats = controls.formats(help=FORMATS_HELP, width=340, wrap=True)
             mode = controls.mode()
             saturate = controls.toggle("saturate", "Saturate instead of overflowing")
-    links = {name: here.changed(x=text, bits=None) for name, text in PRESETS.items()}
+        working.switch()
+    cleared = dict.fromkeys(["bits", "as", "way"])
+    links = {name: here.changed(x=text, **cleared) for name, text in PRESETS.items()}
+    links["Hex"] = here.changed(x="0xC2ED4000", format=None, **cleared | {"as": "fp32"})
+    links["0.1 + 0.2"] = address.to("bits", x="0.1 + 0.2")
     controls.presets(links | {"New here? Start the lessons →": address.to("lessons")})
 
-    study = in_each_format(edited or read_number(typed), formats, mode=mode, saturate=saturate)
-    layout.lead(strip.show, study, shown if edited else typed)
+    number: Stored | Value
+    if edited:
+        number = edited
+    else:
+        found, meaning = box.read(here, typed, chosen_formats(here))
+        if meaning is None:
+            layout.lead(box.show_other, found)
+            return
+        box.show_meanings(found, meaning)
+        number = meaning.number
+        if meaning.key != NUMBER:  # other pages read only plain numbers
+            typed = exact(number.value if isinstance(number, Stored) else number)
+    study_in = partial(in_each_format, number, mode=mode, saturate=saturate)
+    _draw(study_in(formats), study_in, typed)
+
+
+def _draw(
+    study: InEachFormat, study_in: Callable[[list[Format]], InEachFormat], typed: str
+) -> None:
+    is_embedded, formats = address.current().embedded, list(study.numbers)
+    worked = working.chosen_format(study.pattern.format if study.pattern else formats[0])
+    is_open = working.is_open()
+    # With only its own row above it, the working starts on the first screen.
+    alone = study_in([worked]) if is_open or is_embedded else study
+    layout.lead(strip.show, alone if is_open else study, typed)
+    if is_embedded:
+        layout.section("binary", "In binary", working.show_in_binary, alone, worked)
+    if (is_open or is_embedded) and layout.shows("working"):
+        layout.guarded(working.show, alone, worked, formats)
     layout.reproduce(snippets.for_each_format, study)
-    if stored := study.stored:
+    if (stored := study.stored) and not is_embedded:
         markup.show(
             downloads.link("Download the bits as SVG", "bits.svg", lambda: bit_diagram(stored))
         )

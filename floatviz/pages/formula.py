@@ -4,7 +4,7 @@ import re
 
 from floatviz.formula.program import FUNCTIONS
 from floatviz.studies.formula.asked import Asked, read_variables
-from floatviz.ui import address, controls, layout
+from floatviz.ui import address, controls, layout, terms
 from floatviz.ui.formula import cuda, steps, views
 from floatviz.ui.formula.presets import PRESETS, SECOND_FORMULAS
 
@@ -33,6 +33,7 @@ def main() -> None:
             saturate = controls.toggle("saturate", "Saturate instead of overflowing")
             seed = controls.seed(help="For stochastic rounding.")
 
+    terms.leave_alone(f"{formula} {typed} {address.current().values.get('g', '')}")
     asked = Asked(formula, format, tuple(read_variables(typed).items()), mode, saturate, seed)
     layout.lead(views.show, view, asked)
     if address.current().embedded:

@@ -1,6 +1,6 @@
 """What becomes of one number in each of several formats."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from fractions import Fraction
 
 from markupsafe import Markup
@@ -12,59 +12,64 @@ from floatviz.exact.modes import Mode
 from floatviz.exact.results import Result
 from floatviz.exact.rounding import Rounded, round_number
 from floatviz.exact.stored import Stored
-from floatviz.exact.values import OffScale, Value, is_nan
+from floatviz.exact.values import OffScale, Value, is_finite, is_nan
 from floatviz.exact.words import listed
 
-_ROUNDED = {
-    Mode.NEAREST_EVEN: "rounded",
-    Mode.NEAREST_AWAY: "rounded (ties away from zero)",
-    Mode.TOWARD_ZERO: "truncated",
-    Mode.UP: "rounded up",
-    Mode.DOWN: "rounded down",
-    Mode.STOCHASTIC: "rounded at random",
+_BY_MODE = {
+    Mode.NEAREST_EVEN: "",
+    Mode.NEAREST_AWAY: "with ties away from zero, ",
+    Mode.TOWARD_ZERO: "by truncating, ",
+    Mode.UP: "by rounding up, ",
+    Mode.DOWN: "by rounding down, ",
+    Mode.STOCHASTIC: "by rounding at random, ",
 }
+_IT = "{number}"  # in a sentence, where the number goes: by its digits at first, and later as “it”
 
 
 class InEachFormat(Result):
     value: Value
     numbers: Mapping[Format, Stored | None]  # None where a NaN meets a format that has none
+    pattern: Stored | None = None  # if the value was given by its bits
 
     @property
     def stored(self) -> list[Stored]:
         return [number for number in self.numbers.values() if number]
 
     @property
-    def subject(self) -> str:
-        return "This number" if isinstance(self.value, OffScale) else read_as(self.value, 20)
-
-    @property
-    def predicate(self) -> str:
-        """What the finding says of its subject."""
-        moved = [
-            number
-            for number in self.stored
-            if isinstance(number, Rounded) and _is_merely_rounded(number)
-        ]
-        # The formats that merely round it come last, so that the ending follows them.
-        merely_round = [number.format for number in moved]
-        formats_by_outcome: dict[str, list[Format]] = {}
-        for format in sorted(self.numbers, key=merely_round.__contains__):
-            formats_by_outcome.setdefault(_outcome(self.numbers[format]), []).append(format)
-        clauses = "; ".join(
-            f"{outcome} in {listed(formats)}" for outcome, formats in formats_by_outcome.items()
-        )
-        errors = {each.format: each.relative_error for each in moved if each.relative_error}
-        if not errors:
-            return f"{clauses}."
-        worst = max(errors, key=errors.__getitem__)
-        share = printing.percent(errors[worst])
-        if len(errors) == 1:
-            return f"{clauses}, by {share}."
-        return f"{clauses}: {worst} moves it most, by {share}."
+    def finding_parts(self) -> tuple[str, str, str]:
+        """What comes before the number, the number, and what follows it."""
+        before, _, after = " ".join(self._sentences()).partition(_IT)
+        subject = "this number" if isinstance(self.value, OffScale) else read_as(self.value, 20)
+        return before, subject.replace("nan", "NaN"), after.replace(_IT, "it")
 
     @property
     def finding(self) -> str:
-        return f"{self.subject} {self.predicate}"
+        return "".join(self.finding_parts)
+
+    def _sentences(self) -> Iterator[str]:
+        if self.pattern:
+            yield f"In {self.pattern.format}, the bits 0x{self.pattern.hex} mean {_IT}."
+        exact: list[Format] = []
+        rounded: list[Rounded] = []
+        formats_by_fate: dict[str, list[Format]] = {}
+        for format, number in self.numbers.items():
+            if number is None:
+                formats_by_fate.setdefault(f"cannot hold {_IT} at all", []).append(format)
+            elif not isinstance(number, Rounded):
+                continue
+            elif number.is_exact:
+                exact.append(format)
+            elif _is_merely_rounded(number):
+                rounded.append(number)
+            else:
+                formats_by_fate.setdefault(_fate(number), []).append(format)
+        if exact:
+            manner = " exactly" if is_finite(self.value) else ""
+            yield f"{listed(exact)} can hold {_IT}{manner}."
+        for fate, formats in formats_by_fate.items():
+            yield f"{listed(formats)} {fate}."
+        if rounded:
+            yield _on_rounding(rounded, are_all=len(rounded) == len(self.numbers))
 
     def _figure(self) -> Markup | None:
         return Markup(bit_diagram(self.stored)) if self.stored else None
@@ -83,9 +88,10 @@ def in_each_format(
     for format in formats:
         if format.has_nan or not is_nan(value):
             numbers[format] = round_number(value, format, mode=mode, saturate=saturate)
-    if isinstance(number, Stored):  # as it is: even a cast to its own format would quiet a NaN
-        numbers[number.format] = number
-    return InEachFormat(value, numbers)
+    if not isinstance(number, Stored):
+        return InEachFormat(value, numbers)
+    numbers[number.format] = number  # as it is: even a cast to its own format would quiet a NaN
+    return InEachFormat(value, numbers, number)
 
 
 def _is_merely_rounded(number: Rounded) -> bool:
@@ -93,23 +99,35 @@ def _is_merely_rounded(number: Rounded) -> bool:
     return bool(in_range) and not number.is_exact and number.kind in ("normal", "subnormal")
 
 
-def _outcome(number: Stored | None) -> str:
-    if number is None:
-        return "does not exist"
-    if not isinstance(number, Rounded) or number.is_exact:
-        return "stays NaN" if number.kind == "nan" else "is exact"
-    how, result = _ROUNDED[number.mode], printing.brief(number.value, 6)
-    is_usual = number.mode is Mode.NEAREST_EVEN
-    if _is_merely_rounded(number):
-        return f"is {how}"
+def _on_rounding(numbers: list[Rounded], are_all: bool) -> str:
+    worst = max(numbers, key=lambda number: abs(number.error or Fraction(0)))
+    digits = 20 if worst.format.precision > 30 else 12
+    stores = f"{_BY_MODE[worst.mode]}it stores {printing.brief(worst.value, digits)}"
+    if len(numbers) == 1:
+        return f"{worst.format} cannot hold {_IT} exactly: {stores}."
+    formats = listed(number.format for number in numbers)
+    who = "None of these formats can" if are_all else f"{formats} cannot"
+    is_alone = sum(number.value == worst.value for number in numbers) == 1
+    rank = "is furthest off" if is_alone else "is as far off as any"
+    return f"{who} hold {_IT} exactly. {worst.format} {rank}: {stores}."
+
+
+def _fate(number: Rounded) -> str:
+    """What follows the names of the formats in which the number is out of range."""
+    how = _BY_MODE[number.mode]
+    result = {"nan": "NaN", "infinity": number.decimal.replace("inf", "infinity")}.get(
+        number.kind, printing.brief(number.value, 6)
+    )
     if number.kind == "zero":
-        return "underflows to zero" if is_usual else f"is {how} to zero"
-    if number.is_finite:
-        saturates = number.saturate or not number.format.has_nan or number.cut is None
-        return f"saturates at {result}" if saturates else f"is too large, and {how} to {result}"
+        return f"cannot go small enough for {_IT}: {how}it underflows to zero"
     if "overflow" not in number.flags:
-        return f"becomes {result}"
-    return "overflows" if is_usual else f"is {how}, and overflows"
+        return f"cannot hold {_IT}: it becomes {result}"
+    too_large = f"cannot go large enough for {_IT}"
+    if not number.is_finite:
+        return f"{too_large}: {how}it overflows to {result}"
+    if number.saturate or not number.format.has_nan:
+        return f"{too_large}: it saturates at {result}"
+    return f"{too_large}: {how}it stops at {result}"
 
 
 def read_as(value: Value, length: int = 30) -> str:

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from floatviz.exact.errors import InputError, quoted
 from floatviz.inputs.ordering import natural_key
 from floatviz.teaching import prose
+from floatviz.teaching.exhibits import Exhibit, read_exhibits
 from floatviz.teaching.experiments import Experiment, read_link
 
 VERSION = 1
@@ -19,9 +20,9 @@ MAX_FILE_BYTES = 100_000
 MAX_STEPS = 40
 MAX_TEXT = 3_000
 
-_PATH = ("bits", "formats", "sum", "cuda", "linear", "speed")
+_PATH = ("binary", "bits", "formats", "sum", "cuda", "linear", "speed")
 _LESSON_KEYS = ("version", "title", "summary", "takeaway", "step")
-_STEP_KEYS = ("intro", "question", "choices", "answer", "popular", "link", "parts", "explanation")
+_STEP_KEYS = tuple("intro show question choices answer popular link parts explanation".split())
 
 Table = dict[str, Any]
 
@@ -34,6 +35,7 @@ class Step(NamedTuple):
     popular: str | None
     experiment: Experiment
     explanation: str
+    exhibits: tuple[Exhibit, ...] = ()
 
 
 class Lesson(NamedTuple):
@@ -135,6 +137,8 @@ def _step(table: Table) -> Step:
         raise InputError(f"“choices” has from 2 to {len(LETTERS)} items; here, {len(listed)}.")
     with _at("choices"):
         choices = dict(zip(LETTERS, map(prose.computed, listed), strict=False))
+    with _at("show"):
+        exhibits = read_exhibits(_texts(table, "show", []))
     return Step(
         _prose(table, "intro"),
         _prose(table, "question", needed=True),
@@ -143,6 +147,7 @@ def _step(table: Table) -> Step:
         _letter(table, "popular", choices),
         read_link(_text(table, "link", needed=True), _texts(table, "parts", ["lead"])),
         _prose(table, "explanation", needed=True),
+        exhibits,
     )
 
 

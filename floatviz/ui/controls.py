@@ -17,7 +17,7 @@ from floatviz.exact.formats import FORMATS, Format, get_format
 from floatviz.exact.modes import Mode, get_mode
 from floatviz.exact.parsing import read_number
 from floatviz.exact.values import is_finite
-from floatviz.ui import address, edits, markup
+from floatviz.ui import address, edits, markup, terms
 
 T = TypeVar("T")
 
@@ -94,10 +94,12 @@ def bound(
     draw: Callable[[T, dict[str, Any]], Any],
     clears: Sequence[str] = (),
     label: str | None = None,
+    implies: Callable[[Any], Mapping[str, object]] | None = None,
 ) -> T:
     """Tie any widget to a parameter. `draw` gets the value, and keywords to give the widget.
 
-    A change also removes the parameters in `clears`, which it would make meaningless.
+    A change also removes the parameters in `clears`, which it would make meaningless, and sets
+    those that `implies` gives for the new value.
     """
     state = address.current()
     value = state.read(name, parse, default)
@@ -116,7 +118,8 @@ def bound(
         except InputError as error:
             state.refused[name] = str(error)
         else:
-            state.write(**dict.fromkeys(clears), **{name: chosen})
+            implied = implies(chosen) if implies else {}
+            state.write(**dict.fromkeys(clears), **{name: chosen}, **implied)
 
     if name in state.refused:
         state.problems[name] = state.refused[name]
@@ -128,6 +131,10 @@ def _wide(pixels: int, options: dict[str, Any]) -> dict[str, Any]:
     return {"width": pixels} | options
 
 
+def _explained(label: str, options: dict[str, Any]) -> dict[str, Any]:
+    return {"help": terms.help_for(label)} | options
+
+
 def text(
     name: str,
     label: str,
@@ -135,6 +142,7 @@ def text(
     *,
     lines: int = 1,
     clears: Sequence[str] = (),
+    implies: Callable[[str], Mapping[str, object]] | None = None,
     **options: Any,
 ) -> str:
     """Text as typed. The page parses it, so that a mistake stays in the box beside its message."""
@@ -145,7 +153,7 @@ def text(
         else:
             st.text_input(label, autocomplete="off", **binding, **options)
 
-    return bound(name, str, default, draw, clears, label=label)
+    return bound(name, str, default, draw, clears, label=label, implies=implies)
 
 
 def whole_number(low: int, high: int) -> Callable[[str], int]:
@@ -169,14 +177,14 @@ def integer(
     **options: Any,
 ) -> int:
     def draw(_: int, binding: dict[str, Any]) -> None:
-        st.number_input(label, low, high, **binding, **_wide(150, options))
+        st.number_input(label, low, high, **binding, **_explained(label, _wide(150, options)))
 
     return bound(name, whole_number(low, high), default, draw, clears, label=label)
 
 
 def slider(name: str, label: str, default: int, low: int, high: int, **options: Any) -> int:
     def draw(_: int, binding: dict[str, Any]) -> None:
-        st.slider(label, low, high, **binding, **options)
+        st.slider(label, low, high, **binding, **_explained(label, options))
 
     return bound(name, whole_number(low, high), default, draw, label=label)
 
@@ -197,7 +205,7 @@ def is_on(name: str, default: bool = False) -> bool:
 
 def toggle(name: str, label: str, default: bool = False, **options: Any) -> bool:
     def draw(_: bool, binding: dict[str, Any]) -> None:
-        st.toggle(label, **binding, **options)
+        st.toggle(label, **binding, **_explained(label, options))
 
     return bound(name, switch, default, draw, label=label)
 
@@ -230,7 +238,7 @@ def choice(
     """One of `choices`, a list of values or a map from value to label; as a menu or as buttons."""
 
     def draw(_: str, binding: dict[str, Any]) -> None:
-        shared = {"format_func": _labeller(choices), **binding, **options}
+        shared = {"format_func": _labeller(choices), **binding, **_explained(label, options)}
         if buttons:
             st.segmented_control(label, list(choices), required=True, **shared)
         else:
@@ -265,11 +273,12 @@ def several(
 def format(
     name: str = "format", label: str = "Format", default: str = "fp16", **options: Any
 ) -> Format:
-    """Any format: the named ones are listed, and an eXmY can be typed."""
+    """Any format: the named ones are listed, and any other can be typed."""
 
     def draw(chosen: str, binding: dict[str, Any]) -> None:
         names = list(dict.fromkeys([*FORMATS, chosen]))
-        st.selectbox(label, names, accept_new_options=True, **binding, **_wide(130, options))
+        sized = _explained(label, _wide(130, options))
+        st.selectbox(label, names, accept_new_options=True, **binding, **sized)
 
     return get_format(bound(name, lambda typed: get_format(typed).name, default, draw, label=label))
 

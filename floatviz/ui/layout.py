@@ -11,7 +11,7 @@ from markupsafe import Markup
 
 from floatviz.exact.errors import InputError
 from floatviz.sitemap import PAGES, Page
-from floatviz.ui import address, assets, controls, edits, markup, share
+from floatviz.ui import address, assets, controls, edits, markup, share, terms
 from floatviz.ui.kept import NotYetRecalled
 from floatviz.ui.markup import tag
 
@@ -19,7 +19,7 @@ P = ParamSpec("P")
 
 MAX_PROBLEMS = 5
 
-_TAG_OR_EXPONENT = re.compile(r"(<[^>]*>)|e-\d")
+_TAG_OR_EXPONENT = re.compile(r"(<[^>]*>)|[\d…]e-\d+")
 
 
 def run(page: Page) -> None:
@@ -56,6 +56,7 @@ def embed(name: str, values: dict[str, str], parts: Collection[str] = ("lead",))
 
 def _draw(state: address.Address) -> None:
     page = PAGES[state.page]
+    terms.begin_page()
     messages = st.empty()
     unused = [name for name in state.values if not page.takes(name)]
     for name in unused[:MAX_PROBLEMS]:
@@ -116,17 +117,25 @@ def fold(
 
 
 def downloads(draw: Callable[P, object], *arguments: P.args, **named: P.kwargs) -> None:
-    """A fold of files. It is no part that a lesson can show."""
+    extra("download", "Download", draw, *arguments, **named)
+
+
+def extra(
+    name: str, title: str, draw: Callable[P, object], *arguments: P.args, **named: P.kwargs
+) -> None:
+    """A fold of things to take away. It is no part that a lesson can show."""
     if not address.current().embedded:
-        _expander("download", "Download", partial(draw, *arguments, **named))
+        _expander(name, title, partial(draw, *arguments, **named))
+
+
+def opened() -> list[str]:
+    """The parts that the address has unfolded."""
+    return [name for name in address.current().values.get("open", "").split(",") if name]
 
 
 def _expander(part: str, title: str, draw: Callable[[], object]) -> None:
     state = address.current()
     key = f"{state.page}-open-{part}"
-
-    def opened() -> list[str]:
-        return [name for name in state.values.get("open", "").split(",") if name]
 
     def toggled(is_open: bool) -> None:
         others = [name for name in opened() if name != part]

@@ -12,7 +12,10 @@ from markupsafe import Markup, escape
 
 from floatviz.exact.printing import brief
 from floatviz.exact.stored import Stored
-from floatviz.ui import address, palette
+from floatviz.ui import address, palette, terms
+
+# Findings, notes and labels, in which each of the glossary's terms opens its meaning.
+_EXPLAINED = frozenset({"p.finding", "p.note", "p.intro", "p.takeaway", "dt", "th"})
 
 
 def join(*parts: object) -> Markup:
@@ -35,7 +38,8 @@ def tag(element: str, /, *children: object, **attributes: object) -> Markup:
         for key, value in attributes.items()
         if value is not None
     )
-    return Markup(f"<{name}{written}>{join(*children)}</{name}>")
+    inside = terms.explained(join(*children)) if element in _EXPLAINED else join(*children)
+    return Markup(f"<{name}{written}>{inside}</{name}>")
 
 
 def show(*parts: object, into: Any = None) -> None:
@@ -61,6 +65,11 @@ def mono(*parts: object) -> Markup:
     return tag("span.mono", *parts)
 
 
+def figure(*parts: object) -> Markup:
+    """A number that floatviz wrote, in which a power such as e-9 opens its meaning."""
+    return mono(terms.explained(join(*parts)))
+
+
 def number(stored: Stored, digits: int = 12) -> Markup:
     """A stored value, which opens in Bits."""
     href = address.to("bits", bits=f"{stored.format}:{stored.hex}")
@@ -74,7 +83,7 @@ def bits(stored: Stored) -> Markup:
 
 
 def source(kind: str) -> Markup:
-    """Where a figure comes from: "exact", "simulated", or "measured on" a named device."""
+    """Where a figure comes from: "calculated", "simulated", or "measured on" a named device."""
     return tag("span.source", kind)
 
 

@@ -16,4 +16,4 @@ def error(rounded: HasError) -> Markup | None:
     size = printing.about(difference)
     nearly = "" if size == printing.about(difference, 40) else "≈"
     plus = "+" if difference > 0 else ""
-    return markup.mono(nearly, plus, size, f" ({printing.percent(relative)})" if relative else "")
+    return markup.figure(nearly, plus, size, f" ({printing.percent(relative)})" if relative else "")

@@ -47,7 +47,7 @@ def test_a_clicker_walks_every_lesson_on_a_projector(visit):
 
 def test_a_learner_guesses_flips_a_bit_and_opens_the_tool(visit):
     page = visit("lessons", width=390, height=800)
-    page.get_by_role("link", name="Start the first lesson").click()
+    page.get_by_role("link", name="What the bits mean").click()
     page.get_by_role("link", name="7.5").click()
     expect(page.locator(".choice.wrong")).to_contain_text("your guess")
     page.get_by_role("button", name="fp16 bit 10,").click()

@@ -30,7 +30,7 @@ def edit(folder, old, new):
 
 def test_the_overview_leads_with_the_first_lesson_and_lists_everything():
     links = Visit("lessons").links
-    assert links[0] == "lessons?lesson=bits"
+    assert links[0] == "lessons?lesson=binary"
     assert {f"lessons?lesson={name}" for name in built_in()} <= set(links)
     assert {f"lessons?symptom={name}" for name in symptoms()} <= set(links)
 

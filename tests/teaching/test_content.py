@@ -114,3 +114,8 @@ def test_the_failures_are_reported_ones():
     for name in set(FAILURES) - derived:
         reported = [check["value"] for check in cases[name]["checks"]]
         assert FAILURES[name].cause.gives.lower() in reported
+
+
+@pytest.mark.parametrize(("name", "place"), STEPS)
+def test_a_question_shows_something(name, place):
+    assert built_in()[name].steps[place].exhibits

@@ -45,22 +45,34 @@ class _Doublings(NamedTuple):
 
 def stages(result: Rounded, *, starts_in_binary: bool = False) -> list[Stage]:
     """As far as the fields. A number given as a power of two needs no halving or doubling."""
-    format, number, cut = result.format, result.exact, result.cut
+    format, cut = result.format, result.cut
     if not cut or not _has_working(result):
         reason = None if result.is_exact and why_these_bits(result) else result.reason
         return [stage("A special case", reason, *why_these_bits(result)), _fields(result)]
-    whole, fraction = divmod(abs(Fraction(number)), 1)
-    doublings = _double(fraction, format.fraction_bits - cut.exponent + _DROPPED_BITS_SHOWN)
+    binary = in_binary(result)
     found = [
         _sign(result) if format.signed else None,
-        None if starts_in_binary else _halving(whole),
-        None if starts_in_binary else _doubling(fraction, doublings),
-        _moving_the_point(result, cut, whole, doublings),
+        *(binary[-1:] if starts_in_binary else binary),
         _biasing(result, cut),
         _rounding(result, cut) if cut.exponent <= format.max_exponent else None,
         _fields(result),
     ]
     return list(filter(None, found))
+
+
+def in_binary(result: Rounded) -> list[Stage]:
+    """Only the halving, the doubling and the moving of the point."""
+    cut = result.cut
+    if not cut or not _has_working(result):
+        return [stage("A special case", result.reason)]
+    whole, fraction = divmod(abs(Fraction(result.exact)), 1)
+    places = result.format.fraction_bits - cut.exponent + _DROPPED_BITS_SHOWN
+    doublings = _double(fraction, places)
+    return [
+        _halving(whole),
+        _doubling(fraction, doublings),
+        _moving_the_point(result, cut, whole, doublings),
+    ]
 
 
 def _has_working(result: Rounded) -> bool:

@@ -31,11 +31,7 @@ class Strip {
     this.root = add(parent, "div", { class: "strip" });
     this.finding = add(this.root, "div", { "aria-live": "polite" });
     this.body = add(this.root, "div", { class: "rows" });
-    const legend = add(this.root, "p", { class: "note" });
-    add(legend, "span", { class: "hidden-bit" }, "1");
-    legend.append(" is the hidden bit, and the number taken from the exponent is the bias.");
-    const tips = " Grey bits did not fit. Click or drag to flip bits; the arrow keys, Space, 0 and 1 work too.";
-    add(legend, "span", { class: "tips" }, tips);
+    this.legend = add(this.root, "div", { class: "legend" });
   }
 
   update(data) {
@@ -52,6 +48,7 @@ class Strip {
     const held = cells?.matches(":hover") && cells;
     const top = held && held.getBoundingClientRect().top;
     fill(this.finding, data.finding);
+    fill(this.legend, data.legend);
     this.rows.forEach((row, place) => {
       const behind = isBehind(data.answered, row.lastEdit);
       row.update(data.rows[place], behind, row === this.editedRow && !behind && data.refusal);
@@ -79,7 +76,7 @@ class Row {
     const root = add(strip.body, "section", { role: "group", "aria-label": format });
     const head = add(root, "div", { class: "head" });
     fill(add(head, "span", { class: "name" }), chip);
-    this.addInput(head, "decimal", "shortest", (decimal) => ({ decimal }));
+    this.addInput(head, "decimal", "prints as", (decimal) => ({ decimal }));
     this.addInput(head, "hex", "hex", (code) => ({ code }));
     this.addStepper(head, -1, "previous", "−");
     this.addStepper(head, 1, "next", "+");

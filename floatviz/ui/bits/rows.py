@@ -9,7 +9,8 @@ from floatviz.exact.modes import Mode
 from floatviz.exact.rounding import Rounded
 from floatviz.exact.stored import Stored, decode
 from floatviz.exact.words import counted
-from floatviz.ui import markup, reading
+from floatviz.studies.working.specials import why_these_bits
+from floatviz.ui import markup, reading, terms
 from floatviz.ui.markup import tag
 
 
@@ -40,14 +41,29 @@ def dropped_bits(number: Stored | None, room: int) -> str:
     return cut.dropped_bits(room) if cut and "overflow" not in number.flags else ""
 
 
+def legend() -> Markup:
+    return tag(
+        "p.note",
+        "The exponent is stored with a bias added, so that it needs no sign. The boxed ",
+        tag("span.hidden-bit", 1),
+        " is the hidden bit, which comes before the fraction (or mantissa) but is not stored. ",
+        "“Prints as” is the shortest decimal that leads back to the same bits.",
+        tag(
+            "span.tips",
+            " Grey bits did not fit. Click or drag to flip bits; "
+            "the arrow keys, Space, 0 and 1 work too.",
+        ),
+    )
+
+
 def summary(number: Stored | None) -> Markup:
     if number is None:
         return markup.join()
     return markup.facts(
         {
-            "Class": _kind(number),
+            "Kind": terms.explained(markup.join(_kind(number))),
             "Error": reading.error(number) if isinstance(number, Rounded) else None,
-            "Gap": markup.mono(printing.about(number.gap)) if number.gap else None,
+            "Gap": markup.figure(printing.about(number.gap)) if number.gap else None,
         }
     )
 
@@ -106,18 +122,11 @@ def _kind_note(number: Stored) -> str | None:
     format = number.format
     if number.kind == "subnormal":
         return (
-            f"Subnormal, and no bug. Below {printing.power(format.min_exponent)} the exponent can "
-            "go no lower, so its field is all zeros and the hidden bit turns to 0. Values then "
-            f"fade evenly toward zero: this one has {number.fraction_field.bit_length()} of the "
+            f"This number is subnormal: it is below {printing.power(format.min_exponent)}, and the "
+            "exponent can go no lower. So the exponent field is all zeros, and the hidden bit is "
+            f"0 instead of 1. That leaves {number.fraction_field.bit_length()} of the "
             f"usual {format.precision} significant bits."
         )
-    if number.kind == "zero" and number.negative:
-        return "Zero keeps its sign: -0 equals 0, but 1 / -0 is -inf."
-    if number.kind == "infinity":
-        return "An exponent of all ones with a fraction of zero means infinity."
-    if number.payload is not None:
-        return (
-            "An exponent of all ones with any other fraction than zero means NaN. "
-            "The first fraction bit makes it quiet; the rest are its payload."
-        )
-    return f"{format} has {format.specials.value}." if number.kind == "nan" else None
+    if number.kind == "zero":
+        return "Zero keeps its sign: -0 equals 0, but 1 / -0 is -inf." if number.negative else None
+    return " ".join(why_these_bits(number)) or None

@@ -7,12 +7,13 @@ from floatviz.exact.formats import FP32, Format, get_format
 from floatviz.exact.parsing import read_number
 from floatviz.exact.stored import Stored, decode
 from floatviz.studies.number import InEachFormat
-from floatviz.ui import address, assets, edits, layout, markup
+from floatviz.ui import address, assets, edits, layout, markup, terms
 from floatviz.ui.bits import rows
 
 
 def show(study: InEachFormat, typed: str) -> None:
     here, numbers = address.current(), study.numbers
+    before, subject, after = study.finding_parts
     fraction_columns = max(format.fraction_bits for format in numbers)
     assets.component("strip.js")(
         key="strip",
@@ -21,8 +22,9 @@ def show(study: InEachFormat, typed: str) -> None:
             "answered": edits.line().answered,
             "refusal": here.refused.get("edit"),
             "finding": layout.finding_html(
-                markup.tag("b", study.subject), " ", study.predicate, source="exact"
+                before, markup.tag("b", subject), after, source="calculated"
             ),
+            "legend": rows.legend(),
             "exponentColumns": max(format.exponent_bits for format in numbers),
             "fractionColumns": fraction_columns,
             "rows": [
@@ -37,7 +39,7 @@ def _row(
 ) -> dict[str, Any]:
     return {
         "format": format.name,
-        "chip": markup.chip(format),
+        "chip": terms.explained(markup.chip(format)),
         "fields": [(field.name, len(field.bits)) for field in Stored(format, 0).fields],
         "bits": number.bits if number else "",
         "changed": f"{rows.changed_bits(number):0{format.width}b}",

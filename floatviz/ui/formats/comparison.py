@@ -18,7 +18,7 @@ from floatviz.ui.markup import tag
 
 
 def range_and_precision(formats: Sequence[Format]) -> None:
-    layout.finding(FormatTrade(formats).finding, source="exact")
+    layout.finding(FormatTrade(formats).finding, source="calculated")
     markup.show(_picture(tuple(formats)))
 
 
@@ -112,7 +112,7 @@ def _limits(format: Format) -> list[object]:
 
 
 def spacing(formats: Sequence[Format]) -> None:
-    layout.finding(FormatTrade(formats).spacing, source="exact")
+    layout.finding(FormatTrade(formats).spacing, source="calculated")
     # A chart cannot hold fp64's ends, and the steps would be too small to see.
     low = max(min(floor_log2(*format.smallest.as_integer_ratio()) for format in formats), -30)
     high = min(max(format.max_exponent for format in formats) + 1, 30)
@@ -139,7 +139,7 @@ def _staircase(format: Format, low: int, high: int) -> charts.Trace:
 
 def designed(format: Format, others: Sequence[Format]) -> None:
     link = markup.link("Open it in Bits", "bits", formats=list(dict.fromkeys([format, FP16])))
-    layout.finding(OneFormat(format).finding, " ", link, source="exact")
+    layout.finding(OneFormat(format).finding, " ", link, source="calculated")
     nearest = sorted(
         (other for other in others if other != format),
         key=lambda other: abs(other.width - format.width),

@@ -20,7 +20,7 @@ def number_line(format: Format) -> None:
             f"Choose a format of up to {MAX_WIDTH} bits."
         )
     values, labels = _values(format)
-    layout.finding(OneFormat(format).census, source="exact")
+    layout.finding(OneFormat(format).census, source="calculated")
     first_normal = values.index(float(format.smallest_normal))
     kinds = {
         "zero and subnormal": (slice(first_normal), palette.REFERENCE, 14),

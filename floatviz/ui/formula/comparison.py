@@ -20,7 +20,7 @@ def show(asked: Asked) -> None:
     comparison = _compared(asked, tuple(formats), second)
     if comparison.second_left_out:
         layout.problem(f"The table leaves out the second formula. {comparison.second_left_out}")
-    layout.finding(comparison.finding, source="exact")
+    layout.finding(comparison.finding, source="calculated")
     head: list[object] = ["Format"]
     rows: list[list[object]] = [[markup.chip(format)] for format in comparison.formats]
     for column in comparison.columns:

@@ -13,7 +13,7 @@ KERNEL = Path(__file__).with_name("half.cu")
 
 def show() -> None:
     ways = half_ways()
-    layout.finding(ways.finding, source="exact")
+    layout.finding(ways.finding, source="calculated")
     rows = []
     for x, evaluations in enumerate(ways.rows):
         cells: list[object] = [x]

@@ -42,7 +42,7 @@ def lead(
     lines = overlay(asked, others, worked)
     for line, reason in lines.left_out.items():
         layout.problem(f"The chart leaves out {lines.name(line)}. {reason}")
-    layout.finding(lines.finding, source="exact")
+    layout.finding(lines.finding, source="calculated")
     return lines
 
 

@@ -44,7 +44,7 @@ def draw(evaluation: Evaluation, format: Format) -> None:
         if step is opened:
             rows.append(tag("tr", tag("td.working", _working(step), colspan=len(_HEAD))))
     head = tag("thead", tag("tr", [tag("th", name, scope="col") for name in _HEAD]))
-    layout.finding(evaluation.finding, source="exact")
+    layout.finding(evaluation.finding, source="calculated")
     markup.show(
         tag(
             "p.formula-line",
@@ -138,4 +138,6 @@ def _working(step: Step) -> Markup:
     working = work_by_hand(
         left, right, result.format, result.mode, sign, result.saturate, result.draw
     )
-    return markup.join(layout.finding_html(step.finding, source="exact"), by_hand.paper(working))
+    return markup.join(
+        layout.finding_html(step.finding, source="calculated"), by_hand.paper(working)
+    )

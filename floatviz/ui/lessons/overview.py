@@ -18,7 +18,7 @@ def show(shelf: Shelf) -> None:
             "p",
             tag("b", "Floating point in half an hour."),
             "At each step you guess what will happen, then watch the real experiment. "
-            "You need only know that computers count in binary.",
+            "It starts from counting in binary.",
         ),
         go("a.button.main", "Start the first lesson →", href=first, data_step="next"),
     )

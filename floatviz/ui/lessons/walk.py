@@ -5,8 +5,8 @@ from markupsafe import Markup
 
 from floatviz.sitemap import PAGES
 from floatviz.teaching.lessons import Lesson, Step
-from floatviz.ui import address, controls, layout, markup
-from floatviz.ui.lessons import places
+from floatviz.ui import address, controls, layout, markup, terms
+from floatviz.ui.lessons import exhibits, places
 from floatviz.ui.lessons.pieces import draw, full_tool, go, lessons, line, paragraphs
 from floatviz.ui.markup import tag
 
@@ -78,6 +78,7 @@ def _predict(lesson: Lesson, number: int) -> Markup:
     return tag(
         "div.predict",
         paragraphs(step.intro, "p.intro"),
+        exhibits.html(step.exhibits),
         tag("h2.question", line(step.question)),
         tag("div.choices", choices),
         _buttons(back, forward, "Show me", "a.button" if choices else "a.button.main"),
@@ -103,7 +104,7 @@ def _reveal(lesson: Lesson, number: int, guess: str) -> None:
         as_shown = experiment._replace(parameters=address.current().edited(experiment.parameters))
         tool = go("a", f"Open this in {PAGES[experiment.page].title}", href=full_tool(as_shown))
         draw(
-            tag("div.explanation", paragraphs(step.explanation), tag("p", tool)),
+            tag("div.explanation", terms.explained(paragraphs(step.explanation)), tag("p", tool)),
             _buttons(_at(lesson, number), _at(lesson, number + 1), "Next"),
         )
         with stage:  # last, since it may wait for the device

@@ -108,7 +108,7 @@ def _verdict(exercise: Exercise, latest: Mark | None, onward: Markup | None) -> 
         " The answer is ",
         tag("b.mono", exercise.answer),
         ".",
-        source="exact",
+        source="calculated",
     )
     return tag("div.practice-verdict", tag("div", sentence, role="status"), onward)
 

@@ -16,7 +16,7 @@ def across_a_range(rounded: Rounded, seed: int) -> None:
         end = read_number(controls.text("to", "To", printing.exact(default_end)))
     job = Job.of(rounding_bias, start, end, format, rounded.mode, seed)
     study = live.run(job.shared(), "Rounding the range")
-    layout.finding(study.finding, source="exact")
+    layout.finding(study.finding, source="calculated")
     markers = (
         {"color": palette.REFERENCE, "symbol": "x", "size": 4},
         {"color": palette.style(format).colour, "symbol": "circle", "size": 4},

@@ -17,7 +17,7 @@ from floatviz.ui.markup import tag
 
 def chain(direct: Rounded, via: Sequence[Format], seed: int) -> None:
     study = detour(direct, via, seed)
-    layout.finding(study.finding, source="exact")
+    layout.finding(study.finding, source="calculated")
     markup.show(_route("Directly", [direct]), _route(f"Via {study.route}", study.hops))
 
 

@@ -22,7 +22,7 @@ def why(rounded: Rounded) -> None:
         and not isinstance(rounded.exact, OffScale)
         and (rounded.format.signed or rounded.exact > 0)
     )
-    layout.finding(rounded.reason, source="exact")
+    layout.finding(rounded.reason, source="calculated")
     markup.show(
         [_expansion(rounded, cut), _number_line(rounded, cut)] if cut and has_pictures else None,
         markup.facts(

@@ -72,7 +72,7 @@ def _plotted(values: Iterable[Value | None]) -> list[float | None]:
 
 def _facts(asked: Asked, total: Total) -> Markup:
     by_stage = shares(total)
-    source = "exact" if asked.kind in TYPED else "exact, of the terms in fp64"
+    source = "calculated" if asked.kind in TYPED else "calculated from the terms in fp64"
     return markup.facts(
         {
             "True sum": markup.join(markup.mono(brief(total.true, 20)), markup.source(source)),

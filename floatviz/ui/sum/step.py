@@ -34,7 +34,7 @@ def show(asked: Asked, total: Total) -> None:
         " + ",
         markup.number(right),
         f", or {exact} before rounding. {rounded.reason}",
-        source="exact",
+        source="calculated",
     )
     numbers = {"Left": left, "Right": right, "Result": rounded}
     facts: dict[str, object] = {name: markup.bits(stored) for name, stored in numbers.items()}

@@ -27,7 +27,7 @@ def overview(picked: Picked, format: Format, formats: Sequence[Format], exponent
 def scales(picked: Picked, format: Format) -> None:
     safe, state = SafeScales(picked.profile, format), address.current()
     links = {power(exponent): _scale(exponent, state) for exponent in safe.ends or ()}
-    findings.show(safe, format, links=links, source="exact")
+    findings.show(safe, format, links=links, source="calculated")
     if picked.source.kind == "gradients":
         layout.note(
             "This is loss scaling: multiply the loss by a power of two, and every gradient shifts "

@@ -10,7 +10,7 @@ import streamlit as st
 from floatviz.inputs.examples import EXAMPLES
 from floatviz.inputs.pasted import pasted_tensor
 from floatviz.server.jobs import Job
-from floatviz.ui import controls, layout, live, markup
+from floatviz.ui import controls, layout, live, markup, terms
 from floatviz.ui.tensor import sources, uploads
 from floatviz.ui.tensor.sources import Picked, Source
 
@@ -100,4 +100,5 @@ def _chosen_from(
             "Transpose",
             help="Channels and blocks lie along rows. GPT-2 stores its weights the other way.",
         )
+    terms.leave_alone(name)
     return Picked(source, name, transposed, st.empty())
