@@ -153,3 +153,9 @@ def test_a_finite_float_is_never_taken_for_a_special_value():
     assert arithmetic.multiply(0.1, Fraction(3)) == tenth * 3
     assert arithmetic.divide(Fraction(1), 0.1) == 1 / tenth
     assert Fraction(printing.exact(0.1)) == tenth
+
+
+@pytest.mark.parametrize("option", ["mode", "seed", "saturate", "order", "block", "repeat"])
+def test_an_option_too_long_to_print_is_still_an_input_error(option):
+    with pytest.raises(fv.InputError):
+        fv.accumulate([1.0], **{option: 10**5000})

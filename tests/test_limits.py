@@ -26,31 +26,59 @@ TEN_TIMES = [
     to("practice", count=100, open="print"),
 ]
 
-# A page, its fixed parameters, and the one that is tried at its limit and past it.
+# A page, its fixed parameters, the one that is tried at its limit and past it, and the refusal.
 LIMITS = [
-    ("bits", {}, "x", "0." + "7" * 1998, "0." + "7" * 1999),
-    ("bits", {"x": "1e-320"}, "formats", formats(16), formats(17)),
-    ("rounding", {"format": "fp64", "open": "range,chain,code"}, "x", "1.0001^7000", "1.0001^8000"),
-    ("rounding", {"open": "range", "from": 0}, "to", "1+2^-1999", "1+2^-2000"),
-    ("rounding", {"mode": "stochastic"}, "seed", 2**31 - 1, 2**31),
-    ("formats", {}, "small", "e4m5", "e4m6"),
-    ("formula", {}, "f", "+".join(["x"] * 100), "+".join(["x"] * 101)),
-    ("formula", {}, "f", "(" * 40 + "x" + ")" * 40, "(" * 41 + "x" + ")" * 41),
-    ("formula", {}, "f", "0." + "3" * 998, "0." + "3" * 999),
-    ("formula", {"f": "x + 1", "view": "repeat"}, "n", 100_000, 100_001),
-    ("sum", {"terms": "harmonic", "storage": "fp32"}, "n", 20_000_000, 20_000_001),
-    ("sum", {}, "values", "1 " * 10_000, "1 " * 10_001),
-    ("linear", {"m": 1, "n": 1}, "k", 65_536, 65_537),
-    ("linear", {"m": 1024, "k": 512}, "n", 1024, 1025),
-    ("linear", {"m": 32, "k": 65_536}, "n", 32, 33),
-    ("linear", {}, "scale", "1e30", "1.1e30"),
-    ("compute-type", {"m": 1, "n": 1}, "k", 16_384, 16_385),
-    ("compute-type", {"m": 1024, "k": 64}, "n", 1024, 1025),
-    ("tensor", {"data": "paste", "view": "quantize"}, "values", "1 " * 100_000, "1 " * 100_001),
-    ("tensor", {}, "scale", -40, -41),
-    ("tensor", {"view": "quantize", "open": "outlier"}, "outlier", 1000, 1001),
-    ("practice", {}, "q", 1_000_000, 1_000_001),
-    ("practice", {"open": "print"}, "count", 100, 101),
+    ("bits", {}, "x", "0." + "7" * 1998, "0." + "7" * 1999, "up to 2,000 characters"),
+    ("bits", {"x": "1e-320"}, "formats", formats(16), formats(17), "at most 16 formats"),
+    (
+        "rounding",
+        {"format": "fp64", "open": "range,chain,code"},
+        "x",
+        "1.0001^7000",
+        "1.0001^8000",
+        "too many digits to work out",
+    ),
+    (
+        "rounding",
+        {"open": "range", "from": 0},
+        "to",
+        "1+2^-1999",
+        "1+2^-2000",
+        "range have too many digits",
+    ),
+    ("rounding", {"mode": "stochastic"}, "seed", 2**31 - 1, 2**31, "0 to 2,147,483,647"),
+    ("formats", {}, "small", "e4m5", "e4m6", "up to 10 bits"),
+    ("formula", {}, "f", "+".join(["x"] * 100), "+".join(["x"] * 101), "up to 200 numbers, names"),
+    ("formula", {}, "f", "(" * 40 + "x" + ")" * 40, "(" * 41 + "x" + ")" * 41, "up to 40 deep"),
+    ("formula", {}, "f", "0." + "3" * 998, "0." + "3" * 999, "up to 1,000 characters"),
+    ("formula", {"f": "x + 1", "view": "repeat"}, "n", 100_000, 100_001, "1 to 100,000"),
+    (
+        "sum",
+        {"terms": "harmonic", "storage": "fp32"},
+        "n",
+        20_000_000,
+        20_000_001,
+        "1 to 20,000,000",
+    ),
+    ("sum", {}, "values", "1 " * 10_000, "1 " * 10_001, "Up to 10,000 numbers"),
+    ("linear", {"m": 1, "n": 1}, "k", 65_536, 65_537, "1 to 65,536"),
+    ("linear", {"m": 1024, "k": 512}, "n", 1024, 1025, "limit is 1,048,576"),
+    ("linear", {"m": 32, "k": 65_536}, "n", 32, 33, "limit is 4,194,304"),
+    ("linear", {}, "scale", "1e30", "1.1e30", "at most 1e30"),
+    ("compute-type", {"m": 1, "n": 1}, "k", 16_384, 16_385, "4 to 16,384"),
+    ("compute-type", {"m": 1024, "k": 64}, "n", 1024, 1025, "too large to probe"),
+    (
+        "tensor",
+        {"data": "paste", "view": "quantize"},
+        "values",
+        "1 " * 100_000,
+        "1 " * 100_001,
+        "Up to 100,000 numbers",
+    ),
+    ("tensor", {}, "scale", -40, -41, "-40 to 40"),
+    ("tensor", {"view": "quantize", "open": "outlier"}, "outlier", 1000, 1001, "1 to 1,000."),
+    ("practice", {}, "q", 1_000_000, 1_000_001, "1 to 1,000,000"),
+    ("practice", {"open": "print"}, "count", 100, 101, "1 to 100."),
 ]
 
 
@@ -79,7 +107,7 @@ def faults(server, link):
         async with Visitor.at(server.url) as visitor:
             await asyncio.wait_for(visitor.open(link), MAX_SECONDS)
             assert "exception" not in dict(visitor.drawn)
-            return [fault[-300:] for fault in visitor.faults]
+            return [fault[-500:] for fault in visitor.faults]
 
     return asyncio.run(look())
 
@@ -90,10 +118,11 @@ def test_ten_times_the_usual_size(server, link):
 
 
 @pytest.mark.parametrize(
-    ("page", "fixed", "name", "most", "too_much"),
+    ("page", "fixed", "name", "most", "too_much", "refusal"),
     LIMITS,
     ids=[f"{page}-{name}" for page, _, name, *_ in LIMITS],
 )
-def test_a_limit_is_reached_and_not_passed(server, page, fixed, name, most, too_much):
+def test_a_limit_is_reached_and_not_passed(server, page, fixed, name, most, too_much, refusal):
     assert faults(server, to(page, **fixed, **{name: most})) == []
-    assert faults(server, to(page, **fixed, **{name: too_much}))
+    (fault,) = faults(server, to(page, **fixed, **{name: too_much}))
+    assert refusal in fault

@@ -8,9 +8,16 @@ class InputError(ValueError):
     """Bad input. The message is plain text that a page can show as it is."""
 
 
+def as_text(thing: object) -> str:
+    try:
+        return str(thing)
+    except ValueError:  # Python refuses to write out a whole number of over 4,300 digits
+        return "a very long number"
+
+
 def quoted(text: object, limit: int = 40) -> str:
     """A user's text as a message repeats it: in quotes, and short."""
-    shown = str(text)
+    shown = as_text(text)
     return f"“{shown[:limit]}…”" if len(shown) > limit else f"“{shown}”"
 
 

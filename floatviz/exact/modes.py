@@ -8,7 +8,7 @@ import re
 from enum import IntEnum, StrEnum
 from functools import cached_property
 
-from floatviz.exact.errors import InputError, as_whole_number, quoted
+from floatviz.exact.errors import InputError, as_text, as_whole_number, quoted
 
 DRAW_BITS = 62  # the most that leaves room to add in a signed 64-bit integer
 _DRAW_MASK = (1 << DRAW_BITS) - 1
@@ -88,7 +88,7 @@ def get_mode(mode: object) -> Mode:
     """The Mode that a name stands for, in any usual spelling."""
     if isinstance(mode, Mode):
         return mode
-    name = re.sub(r"^round(to(?!ward))?", "", re.sub(r"[\s_-]", "", str(mode).lower()))
+    name = re.sub(r"^round(to(?!ward))?", "", re.sub(r"[\s_-]", "", as_text(mode).lower()))
     if name not in _ALIASES:
         raise InputError(f"{quoted(mode)} is not a rounding mode. Use one of {', '.join(Mode)}.")
     return _ALIASES[name]

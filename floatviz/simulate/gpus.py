@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from floatviz.exact.errors import InputError, quoted
+from floatviz.exact.errors import InputError, as_text, quoted
 from floatviz.exact.formats import FORMATS, FP16, FP32, Format
 from floatviz.exact.words import listed
 from floatviz.simulate.arrays import Integers
@@ -83,7 +83,7 @@ GPUS = {
 
 
 def get_gpu(name: object) -> Gpu:
-    if gpu := GPUS.get(str(name).strip().lower()):
+    if gpu := GPUS.get(as_text(name).strip().lower()):
         return gpu
     raise InputError(f"{quoted(name)} is not a simulated GPU. Use one of {', '.join(GPUS)}.")
 

@@ -290,3 +290,8 @@ def test_bad_input(settings, message):
 def test_a_true_sum_that_is_out_of_reach_is_refused(values):
     with pytest.raises(InputError, match="exactly"):
         _ = accumulate(values).true
+
+
+def test_a_sorted_sum_too_long_for_memory_is_refused():
+    with pytest.raises(InputError, match="sorted sum can have up to 100,000,000 terms"):
+        accumulate([1.0], repeat=10**9, order="sorted")

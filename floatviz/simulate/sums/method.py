@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from floatviz.exact.errors import InputError, as_whole_number, quoted
+from floatviz.exact.errors import InputError, as_text, as_whole_number, quoted
 from floatviz.simulate.arithmetic import Arithmetic, checked_arithmetic
 
 MAX_TERMS = 1_000_000_000
@@ -21,7 +21,7 @@ def checked_method(
     storage: object = "fp16", *, order: str = ORDERS[0], block: int = DEFAULT_BLOCK, **options: Any
 ) -> Method:
     """The other options are those of `checked_arithmetic`."""
-    if (name := str(order).strip().lower()) not in ORDERS:
+    if (name := as_text(order).strip().lower()) not in ORDERS:
         raise InputError(f"{quoted(order)} is not an order. Use one of {', '.join(ORDERS)}.")
     arithmetic = checked_arithmetic(storage, **options)
     return Method(**vars(arithmetic), order=name, block=checked_count(block, "block"))

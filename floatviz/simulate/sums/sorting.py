@@ -4,10 +4,12 @@ from collections.abc import Callable, Iterable
 
 import numpy as np
 
+from floatviz.exact.errors import InputError
 from floatviz.simulate.arrays import Floats, Integers
 from floatviz.simulate.jit import bits_of, kernel
 from floatviz.simulate.sums.terms import gathered
 
+MAX_SORTED_TERMS = 100_000_000  # all are in memory at once, at 8 bytes each
 _SIGN = -(1 << 63)
 
 
@@ -17,6 +19,11 @@ def by_rising_size(read: Callable[[], Iterable[Floats]], size: int) -> Floats:
     With the sign moved to the lowest bit, floats sort by size as plain integers. That puts
     every +x before every -x, so a second reading deals out those signs as they first came.
     """
+    if size > MAX_SORTED_TERMS:
+        raise InputError(
+            f"A sorted sum can have up to {MAX_SORTED_TERMS:,} terms; this has {size:,}. "
+            "The other orders take more."
+        )
     terms = gathered(read(), size)
     bits = terms.view(np.int64)
     _rotate(bits.view(np.uint64), 1)
