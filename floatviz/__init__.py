@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from floatviz.studies.tensor.quantized import quantize
     from floatviz.studies.working.conversion import working
 
-# These load numpy, numba or mpmath, which the first page must not wait for.
+# These load numpy, numba or FLINT, which the first page must not wait for.
 _LOADED_ON_USE = {
     "Reading": "floatviz.inputs.reading",
     "accumulate": "floatviz.studies.sums.total",

@@ -114,7 +114,7 @@ _PAGES = (
         group="Arithmetic",
         icon="function",
         parameters=[
-            *"f vars format mode saturate seed view step".split(),
+            *"f vars format mode saturate seed rules view step".split(),
             *"g formats also var from to points n detail".split(),
         ],
         parts="lead hand cuda code".split(),

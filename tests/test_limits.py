@@ -48,9 +48,10 @@ LIMITS = [
     ),
     ("rounding", {"mode": "stochastic"}, "seed", 2**31 - 1, 2**31, "0 to 2,147,483,647"),
     ("formats", {}, "small", "e4m5", "e4m6", "up to 10 bits"),
-    ("formula", {}, "f", "+".join(["x"] * 100), "+".join(["x"] * 101), "up to 200 numbers, names"),
+    ("formula", {}, "f", "+".join(["x"] * 200), "+".join(["x"] * 201), "up to 200 operations"),
     ("formula", {}, "f", "(" * 40 + "x" + ")" * 40, "(" * 41 + "x" + ")" * 41, "up to 40 deep"),
-    ("formula", {}, "f", "0." + "3" * 998, "0." + "3" * 999, "up to 1,000 characters"),
+    ("formula", {}, "f", "x #" + "-" * 9_997, "x #" + "-" * 9_998, "up to 10,000 characters"),
+    ("formula", {}, "vars", "x:" + "1 " * 4_096, "x:" + "1 " * 4_097, "Up to 4,096 numbers"),
     ("formula", {"f": "x + 1", "view": "repeat"}, "n", 100_000, 100_001, "1 to 100,000"),
     (
         "sum",

@@ -1,8 +1,13 @@
-"""Formulas in low precision: one step by step, over a range, or repeated.
+"""Code in low precision: step by step, over a range, or repeated.
 
-`syntax` turns text into a tree, and `program` turns that into a list of instructions, each with
-its format. `machine` runs the list with rounding, `truth` runs it without, and `blame` mixes the
-two to find the step at fault.
+| Stage | Modules |
+|---|---|
+| Text to statements | `syntax`, with grammar.lark; `languages` says whose rules apply |
+| Statements to instructions | `compiler` and `functions`; `builder` and `libraries` the rules |
+| What each operation is | `operations`, made of `rationals` and `recipes` |
+| With rounding | `machine` for single numbers, and `arrays` for many |
+| Without | `truth`, on `reals` and `bounds` |
+| The story | `tracing` and `vectors` make the `steps`; `blame` and `fixes` run experiments |
 """
 
 from floatviz.formula.evaluation import evaluate

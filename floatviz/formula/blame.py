@@ -15,10 +15,10 @@ from typing import NamedTuple
 
 from floatviz.exact.parsing import OFF_SCALE_EXPONENT
 from floatviz.exact.values import Value, is_finite, is_nan, power_of_two
-from floatviz.formula.bounds import PRECISIONS
+from floatviz.formula.experiments import Experiments
 from floatviz.formula.pacing import paced
 from floatviz.formula.steps import Step
-from floatviz.formula.truth import Real, Truth, as_truth, true_input, true_result
+from floatviz.formula.truth import Truth
 
 _BEYOND_ANY = power_of_two(2 * OFF_SCALE_EXPONENT)  # inf would turn a sum of distances to floats
 
@@ -46,7 +46,8 @@ def mends(redone: Value | None, result: Value, true: Truth) -> bool:
     return distance(redone, true.value) < _capped(distance(result, true.value), true) / 4
 
 
-def find_blame(steps: Sequence[Step]) -> Blame:
+def find_blame(steps: Sequence[Step], quick: Experiments, exact: Experiments) -> Blame:
+    """The `quick` experiments choose the causes, and an `exact` one gives the mended result."""
     result, true = steps[-1].result, steps[-1].true
     if true.value is None:
         return Blame()
@@ -56,7 +57,7 @@ def find_blame(steps: Sequence[Step]) -> Blame:
             return Blame(harmless=tuple(troubled))
         return Blame(troubles=tuple(step for step in _path_to_undefined(steps[-1]) if step.trouble))
 
-    trials = _Trials(steps)
+    trials = _Trials(steps, quick)
     weights = trials.weights()
     causes = _causes(trials, weights)
     least = min((weights[step] for step in causes), default=Fraction(0))
@@ -74,7 +75,8 @@ def find_blame(steps: Sequence[Step]) -> Blame:
             harmless.append(step)
     if is_finite(true.value) and not result.is_finite:
         troubles.sort(key=trials.stays_finite)  # first, the one that explains the inf or NaN
-    return Blame(tuple(causes), tuple(troubles), tuple(harmless), trials.exact_from(causes))
+    mended = exact.outcome(trials.untouched_by(causes))
+    return Blame(tuple(causes), tuple(troubles), tuple(harmless), mended)
 
 
 def _capped(harm: Fraction, true: Truth) -> Fraction:
@@ -84,7 +86,8 @@ def _capped(harm: Fraction, true: Truth) -> Fraction:
 
 def _path_to_undefined(step: Step) -> list[Step]:
     """The steps by which a true inf or NaN, such as that of 1/0, reaches this one."""
-    trues = {operand: operand.true.value or Fraction(0) for operand in step.operands}
+    pairs = zip(step.operands, step.sources, strict=True)
+    trues = {operand: source.true.value or Fraction(0) for operand, source in pairs}
     sources = [operand for operand, true in trues.items() if is_nan(true)]
     sources += [operand for operand, true in trues.items() if not is_finite(true)]
     return [*_path_to_undefined(sources[0]), step] if sources else [step]
@@ -106,12 +109,12 @@ def _causes(trials: "_Trials", weights: dict[Step, Fraction]) -> list[Step]:
 
 
 class _Trials:
-    """The formula again, with some steps keeping their rounded results and all others exact."""
+    """The questions that the experiments answer."""
 
-    def __init__(self, steps: Sequence[Step]) -> None:
+    def __init__(self, steps: Sequence[Step], experiments: Experiments) -> None:
+        self._experiments = experiments
         self._steps, self._last, self._true = steps, steps[-1], steps[-1].true
-        self._inexact = frozenset(step.number for step in steps if not step.result.is_exact)
-        self._known: dict[tuple[int, frozenset[int], int], Real] = {}
+        self._inexact = frozenset(step.number for step in steps if not step.is_exact)
         self.error = self._harm(self._last.result.value, self._true.value)
 
         # The error of a step counts only as far as it gets: a later step may cancel or drop it.
@@ -142,33 +145,15 @@ class _Trials:
         outcome = self._keeping(step.lineage & self._inexact)
         return outcome is not None and is_finite(outcome)
 
-    def exact_from(self, causes: Sequence[Step]) -> Truth:
+    def untouched_by(self, causes: Sequence[Step]) -> frozenset[int]:
         untouched = (step.number for step in self._steps if not step.follows(causes))
-        return self._outcome(self._inexact.intersection(untouched))
+        return self._inexact.intersection(untouched)
 
     def mended_by(self, causes: Sequence[Step]) -> bool:
-        return mends(self.exact_from(causes).value, self._last.result.value, self._true)
+        return mends(self._keeping(self.untouched_by(causes)), self._last.result.value, self._true)
 
     def _harm(self, a: Value | None, b: Value | None) -> Fraction:
         return _capped(distance(a, b), self._true)
 
     def _keeping(self, rounded: frozenset[int]) -> Value | None:
-        return self._outcome(rounded).value
-
-    def _outcome(self, rounded: frozenset[int]) -> Truth:
-        for bits in PRECISIONS:
-            outcome = as_truth(self._value(self._last, rounded, bits))
-            if outcome.value is not None:
-                break
-        return outcome
-
-    def _value(self, step: Step, rounded: frozenset[int], bits: int) -> Real:
-        if step.number in rounded:
-            return step.result.value
-        if not step.operands:
-            return true_input(step.result.exact, bits)
-        key = step.number, rounded & step.lineage, bits
-        if key not in self._known:
-            operands = [self._value(operand, key[1], bits) for operand in step.operands]
-            self._known[key] = true_result(step.operation, operands, bits)
-        return self._known[key]
+        return self._experiments.outcome(rounded).value

@@ -14,14 +14,17 @@ from floatviz.exact.values import Value, floor_log2, times_power_of_two
 from floatviz.exact.words import counted, listed
 from floatviz.formula.blame import mends
 from floatviz.formula.bounds import GOOD_BITS
+from floatviz.formula.compiler import compile_formula
 from floatviz.formula.curves import curves
 from floatviz.formula.evaluation import Evaluation, Outcome, trace
+from floatviz.formula.languages import Rules
 from floatviz.formula.machine import Machine
-from floatviz.formula.operations import bit_size
 from floatviz.formula.pacing import Progress, checked_turns, paced
-from floatviz.formula.program import Program, compile_formula, usual_variable
-from floatviz.formula.syntax import left_side
+from floatviz.formula.program import Program
+from floatviz.formula.rationals import bit_size
+from floatviz.formula.syntax import left_side, parse
 from floatviz.formula.truth import Reference, Truth, as_float
+from floatviz.formula.variables import usual_variable
 from floatviz.formula.wording import against, shown
 
 _CHECK_BITS = 96
@@ -107,6 +110,7 @@ def repeat(
     mode: Mode | str = Mode.NEAREST_EVEN,
     saturate: bool = False,
     seed: int = 0,
+    rules: Rules | str | None = None,
     progress: Progress | None = None,
 ) -> Repeat:
     """Assign the result of `formula` to `variable`, which is stored in `format`, `times` over.
@@ -116,13 +120,21 @@ def repeat(
     `values` and any `stall`. Raises InputError for bad input, or for too much work.
     """
     program = compile_formula(
-        formula, format, variables, mode=mode, saturate=saturate, seed=seed, stored=True
+        formula,
+        format,
+        variables,
+        mode=mode,
+        saturate=saturate,
+        seed=seed,
+        rules=rules,
+        stored=True,
     )
     typed = left_side(formula)
     if typed in program.variables and variable not in (None, typed):
         raise InputError(f"The formula assigns to {quoted(typed)}, not to {quoted(variable)}.")
     variable = variable or typed or usual_variable(list(program.variables))
     again = program.after(variable)
+    _check_state(formula, program, variable)
     storing, slot = again[0], program.variables[variable]
     is_random = storing.mode is Mode.STOCHASTIC
     if is_random:  # constants are stored once, but every operation draws anew
@@ -130,9 +142,10 @@ def repeat(
     turns = range(1, checked_turns(times, "repeats", 1, len(again)) + 1)
 
     machine = Machine(program)
+    start = machine.slots[slot]
     result = machine.run(program.instructions)
-    values, true_values = [float(machine.results[storing.target])], [as_float(program.slots[slot])]
-    true_path, unstalled_path = _true_path(program, variable), _unknown_path()
+    values, true_values = [float(machine.results[storing.target])], [as_float(start)]
+    true_path, unstalled_path = _true_path(program, variable, start), _unknown_path()
     stall = turning_point = None
     for turn in paced(turns, progress):
         if turn > 1 and not stall:
@@ -144,7 +157,7 @@ def repeat(
             turning_point = TurningPoint(turn, steps)
         if not (stall or is_random) and result == machine.results[storing.target]:
             stall, unstalled_path = turn, _path(program, variable, result.value, GOOD_BITS)
-            if turn == 1 and result.value == program.slots[slot]:  # then the two paths are one
+            if turn == 1 and result.value == start:  # then the two paths are one
                 true_path, unstalled_path = tee(true_path)
             # From the stored value: how the start was rounded is no reason to stand still.
             steps = trace(program.where(variable, result.value), is_repeated=True)
@@ -155,18 +168,28 @@ def repeat(
     return Repeat(result, true, variable, *paths, stall, unstalled, turning_point)
 
 
+def _check_state(formula: str, program: Program, variable: str) -> None:
+    """Adam's m and v would each go back to their first value at every repeat."""
+    for statement in parse(formula).needed()[:-1]:
+        is_update = statement.value is not None and not statement.is_default
+        if is_update and statement.target != variable and statement.target in program.variables:
+            raise statement.place.error(
+                f"a repeat carries only {quoted(variable)} from one turn to the next, "
+                f"and this changes {quoted(statement.target)} too."
+            )
+
+
 def _unknown_path() -> Iterator[Truth]:
     return forever(Truth(None, is_exact=False))
 
 
-def _true_path(program: Program, variable: str) -> Iterator[Truth]:
+def _true_path(program: Program, variable: str, start: Value) -> Iterator[Truth]:
     """The true value after each repeat, for as long as it can be known.
 
     A chaotic formula uses up the 128 bits that are kept. A second path with 96 bits strays long
     before that, and there the truth ends.
     """
     check = None
-    start = program.slots[program.variables[variable]]
     for true in _path(program, variable, start, GOOD_BITS):
         if true.is_exact and true.value is not None:  # the second path would be the same
             start = true.value

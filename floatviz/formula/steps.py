@@ -10,10 +10,12 @@ from typing import NamedTuple
 from floatviz.exact.printing import about, brief
 from floatviz.exact.results import worked_once
 from floatviz.exact.rounding import Rounded
+from floatviz.exact.stored import Stored
 from floatviz.exact.values import OffScale, Value, floor_log2, is_finite, is_nan
-from floatviz.formula.bounds import GOOD_BITS
+from floatviz.formula.bounds import GOOD_BITS, StandIn
 from floatviz.formula.operations import OPERATIONS
-from floatviz.formula.syntax import Place
+from floatviz.formula.places import Place
+from floatviz.formula.program import Instruction
 from floatviz.formula.truth import Truth
 from floatviz.formula.wording import digits_for, share, shown
 
@@ -31,6 +33,7 @@ class TroubleKind(StrEnum):
     DIVISION_BY_ZERO = "division by zero"
     LOG_OF_ZERO = "log of zero"
     NAN = "NaN"
+    WRONG_COMPARISON = "wrong comparison"
 
     def __repr__(self) -> str:
         return repr(self.value)
@@ -46,15 +49,49 @@ class Trouble(NamedTuple):
         return self.kind in (TroubleKind.OVERFLOW, TroubleKind.UNDERFLOW, TroubleKind.ABSORPTION)
 
 
+class Source(NamedTuple):
+    """The element of an operand that goes into a step."""
+
+    result: Stored
+    true: Truth
+
+    @property
+    def drift(self) -> Fraction | None:
+        return self.true.relative_error(self.result.value)
+
+
 @dataclass(frozen=True, repr=False, eq=False)
 class Step:
+    """Of a vector, it has all the `values`, and tells the story of the `element` that matters."""
+
     number: int
-    place: Place
-    operation: str  # a key of OPERATIONS
+    instruction: Instruction
     operands: tuple["Step", ...]  # none for a literal or a variable
     result: Rounded  # `.exact` is the result before rounding
     true: Truth  # of this part of the formula, had nothing been rounded
     lineage: frozenset[int]  # its number, and those of all the steps that it depends on
+    sources: tuple[Source, ...]  # one for each operand
+    values: tuple[float, ...]
+    is_exact: bool  # in every element
+    element: int = 0
+    wrong: tuple[int, ...] = ()  # the elements of a vector that have not one good bit
+
+    @property
+    def place(self) -> Place:
+        return self.instruction.place
+
+    @property
+    def operation(self) -> str:
+        """A key of OPERATIONS."""
+        return self.instruction.operation
+
+    @property
+    def is_vector(self) -> bool:
+        return len(self.values) > 1
+
+    @property
+    def is_test(self) -> bool:
+        return OPERATIONS[self.operation].is_test
 
     @property
     def text(self) -> str:
@@ -62,7 +99,7 @@ class Step:
 
     @property
     def inputs(self) -> list[Value]:
-        return [operand.result.value for operand in self.operands]
+        return [source.result.value for source in self.sources]
 
     @property
     def calculation(self) -> str:
@@ -70,7 +107,11 @@ class Step:
         numbers = [brief(value, 6) for value in self.inputs]
         if not numbers:
             return brief(self.result.exact, 6)
-        if self.operation.isalnum():
+        if self.instruction.spans_elements:
+            for place, operand in enumerate(self.operands):
+                if operand.is_vector:
+                    numbers[place] = f"{len(operand.values):,} values"
+        if self.operation.isidentifier():
             name = {"round": self.result.format.name, "neg": "-"}.get(self.operation)
             return f"{name or self.operation}({', '.join(numbers)})"
         left, right = (f"({x})" if x.startswith("-") else x for x in numbers)
@@ -91,7 +132,7 @@ class Step:
         error = self.result.error
         if error is None or not self.operands:
             return error
-        if OPERATIONS[self.operation].exact(*self.inputs) is not None:
+        if not isinstance(self.result.exact, StandIn):
             return error
         # Only 128 bits of an irrational result are known, and tanh(100)'s error lies beyond them.
         return error if abs(error / Fraction(self.result.exact)) > 2 ** (16 - GOOD_BITS) else None
@@ -113,8 +154,14 @@ class Step:
     @worked_once
     def trouble(self) -> Trouble | None:
         """What went wrong here, whether or not it harms the formula's result."""
+        if self.is_test:
+            return _wrong_comparison(self)
         return (
-            _undefined(self) or _out_of_range(self) or _lost_in_addition(self) or _magnified(self)
+            _undefined(self)
+            or _out_of_range(self)
+            or _lost_in_addition(self)
+            or _lost_in_order(self)
+            or _magnified(self)
         )
 
     def follows(self, others: Iterable["Step"]) -> bool:
@@ -123,7 +170,7 @@ class Step:
 
     def magnifies(self, factor: int) -> bool:
         """Whether the error jumps here, past both the operands' and that of one rounding."""
-        inherited = max((operand.drift or 0 for operand in self.operands), default=0)
+        inherited = max((source.drift or 0 for source in self.sources), default=0)
         if not inherited:
             return False
         if self.drift is None:
@@ -142,7 +189,7 @@ def _undefined(step: Step) -> Trouble | None:
     if step.operands and is_nan(result.exact):
         return Trouble(TroubleKind.NAN, f"makes a NaN, since {step.calculation} is undefined")
     if step.operands and all(map(is_finite, step.inputs)) and not is_finite(result.exact):
-        is_log = step.operation in ("log", "log1p")
+        is_log = step.operation.startswith("log")
         kind = TroubleKind.LOG_OF_ZERO if is_log else TroubleKind.DIVISION_BY_ZERO
         return Trouble(kind, f"is {step.calculation}, which gives {shown(result)}")
     if result.exact < 0 and not format.signed:
@@ -194,10 +241,33 @@ def _lost_in_addition(step: Step) -> Trouble | None:
     )
 
 
-def _magnified(step: Step) -> Trouble | None:
-    if any(operand.drift is None for operand in step.operands) or not step.magnifies(_SENSITIVE):
+def _lost_in_order(step: Step) -> Trouble | None:
+    result = step.result
+    if (
+        not step.instruction.adds_in_order
+        or (result.relative_error or 0) < result.format.epsilon * 2
+    ):
         return None
-    source = max(step.operands, key=lambda operand: operand.drift or 0)
+    return Trouble(
+        TroubleKind.ABSORPTION,
+        f"rounds its total to {result.format} after each element, "
+        f"and {about(result.exact, 6)} becomes {shown(result, 6)}",
+    )
+
+
+def _wrong_comparison(step: Step) -> Trouble | None:
+    if step.true.value is None or step.true.value == step.result.value:
+        return None
+    got = " with ".join(shown(source.result) for source in step.sources)
+    verb = "compares" if len(step.sources) > 1 else "is given"
+    answer = "true" if step.result.value else "false"
+    return Trouble(TroubleKind.WRONG_COMPARISON, f"{verb} {got}, and so comes out {answer}")
+
+
+def _magnified(step: Step) -> Trouble | None:
+    if any(source.drift is None for source in step.sources) or not step.magnifies(_SENSITIVE):
+        return None
+    source = max(step.sources, key=lambda source: source.drift or 0)
     true = source.true.text(digits_for(source.result))
     left = f"{shown(source.result)} in place of {true} (off by {share(source.drift or 0)})"
     return Trouble(TroubleKind.MAGNIFICATION, f"magnifies an earlier error, which left {left}")

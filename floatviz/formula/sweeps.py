@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
 from markupsafe import Markup
 
 from floatviz.exact.errors import InputError
@@ -11,30 +12,20 @@ from floatviz.exact.formats import FP64, Format
 from floatviz.exact.modes import Mode
 from floatviz.exact.parsing import read_number
 from floatviz.exact.results import Result, worked_once
-from floatviz.exact.values import (
-    NAN,
-    OffScale,
-    Value,
-    is_finite,
-)
+from floatviz.exact.values import Value, from_float
 from floatviz.exact.words import counted, listed
+from floatviz.formula.compiler import compile_formula, variables_of
 from floatviz.formula.curves import curves
 from floatviz.formula.evaluation import Evaluation, trace
-from floatviz.formula.machine import Machine, NoNaN
+from floatviz.formula.languages import Rules
+from floatviz.formula.machine import NoNaN
 from floatviz.formula.pacing import Progress, checked_turns, paced
-from floatviz.formula.program import (
-    Instruction,
-    Program,
-    checked_variables,
-    compile_formula,
-    usual_variable,
-    value_of,
-    variables_of,
-)
-from floatviz.formula.truth import Reference, Truth, as_float
-from floatviz.formula.wording import share
+from floatviz.formula.program import Program
+from floatviz.formula.truth import Reference, error_as_float
+from floatviz.formula.variables import checked_variables, usual_variable, value_of
+from floatviz.formula.wording import WHOLLY_WRONG, share
 
-_WHOLLY_WRONG = 0.5  # a result that is further off than this has not one good bit
+_POINTS_AT_ONCE = 500
 
 
 class Sweep(Result, eq=False):
@@ -81,14 +72,14 @@ class Sweep(Result, eq=False):
         if not self.judged:
             return "has no true value to be judged by"
         errors = [self.relative_errors[i] for i in self.judged if math.isfinite(self.results[i])]
-        usable = [error for error in errors if error <= _WHOLLY_WRONG]
+        usable = [error for error in errors if error <= WHOLLY_WRONG]
         of_all = f"of {len(self.points):,} points"
         clauses = []
         if self.failures:
             clauses.append(f"gives inf or NaN at {len(self.failures):,} {of_all}")
         if wrong := len(errors) - len(usable):
             count = f"{wrong:,} more" if self.failures else f"{wrong:,} {of_all}"
-            clauses.append(f"is off by more than {_WHOLLY_WRONG:.0%} at {count}")
+            clauses.append(f"is off by more than {WHOLLY_WRONG:.0%} at {count}")
         if usable:
             rest = f"gives the true value{self.how_nearly}"
             if max(usable):
@@ -128,6 +119,7 @@ def sweep(
     mode: Mode | str = Mode.NEAREST_EVEN,
     saturate: bool = False,
     seed: int = 0,
+    rules: Rules | str | None = None,
     progress: Progress | None = None,
 ) -> Sweep:
     """Evaluate `formula` at so many `points`, as `variable` runs from `low` to `high`.
@@ -137,43 +129,39 @@ def sweep(
     `relative_errors`. Raises InputError for bad input, or for too much work.
     """
     variables = checked_variables(variables)
-    variable = str(variable or usual_variable(variables_of(formula, variables)))
-    variables = {**variables, variable: 1}  # until the first point replaces it
-    program = compile_formula(formula, format, variables, mode=mode, saturate=saturate, seed=seed)
-    again = program.after(variable)
-    count = checked_turns(points, "points", 2, len(again))
+    variable = str(variable or usual_variable(variables_of(formula, variables, rules)))
+    variables = {**variables, variable: 1}  # until the points replace it
+    program = compile_formula(
+        formula, format, variables, mode=mode, saturate=saturate, seed=seed, rules=rules
+    )
+    count = checked_turns(points, "points", 2, len(program.after(variable)))
     texts, is_logarithmic = _spread(_end("from", low), _end("to", high), count)
-    machine, reference = Machine(program), Reference(program, variable)
-    todo: Sequence[Instruction] = program.instructions
-    results, errors, how_nearly = [], [], ""
-    for text in paced(texts, progress):
-        machine.slots[program.variables[variable]] = x = read_number(text)
-        try:
-            machine.run(todo)
-            result, todo = machine.value, again
-        except NoNaN:
-            result = NAN
-        true = reference.at(x)
-        results.append(as_float(result))
-        errors.append(_error(result, true))
-        if errors[-1] == 0:
-            how_nearly = how_nearly or true.how_nearly
+    reference = Reference(program, variable)
+    results, errors, how_nearly = list[float](), list[float](), ""
+    for turn in paced(range(count), progress):
+        if turn % _POINTS_AT_ONCE == 0:
+            xs = list(map(read_number, texts[turn : turn + _POINTS_AT_ONCE]))
+            results += _results_at(xs, program, variable)
+            quick = reference.errors(results[turn:], xs)
+        error = quick[turn % _POINTS_AT_ONCE]
+        if error is None:
+            true = reference.at(xs[turn % _POINTS_AT_ONCE])
+            error = error_as_float(from_float(results[turn]), true)
+            if error == 0:
+                how_nearly = how_nearly or true.how_nearly
+        errors.append(error)
     return Sweep(
         program, variable, is_logarithmic, texts, tuple(results), tuple(errors), how_nearly
     )
 
 
-def _error(result: Value, true: Truth) -> float:
-    if isinstance(true.value, OffScale):
-        # A result is 100% off if it is as nothing beside the true value, and else without bound.
-        is_dwarfed = not result or (is_finite(result) and abs(true.value) > 1)
-        return 1.0 if is_dwarfed else math.inf
-    if true.finite is None:
-        return math.nan
-    error = true.relative_error(result)
-    if error is None:
-        return math.inf
-    return max(as_float(error), math.ulp(0)) if error else 0.0  # however small, it is not none
+def _results_at(points: Sequence[Value], program: Program, variable: str) -> list[float]:
+    from floatviz.formula.arrays import ArrayMachine  # loads numba, which `evaluate` may not need
+
+    machine = ArrayMachine(program, is_sweep=True)
+    machine.typed[program.variables[variable]] = points
+    results = machine.run()
+    return np.where(machine.failed, math.nan, results).tolist()
 
 
 def _end(name: str, number: Any) -> float:

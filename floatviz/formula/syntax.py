@@ -1,74 +1,107 @@
-"""A formula's text as a tree.
+"""Typed code as a list of statements. Lark parses it by grammar.lark, and nothing is ever run."""
 
-Python's `ast` finds the structure, but it never sees the text: only a skeleton, in which every
-number and name is the letter n. So literals keep their digits, and nothing can be run.
-"""
-
-import ast
 import re
-from dataclasses import dataclass
-from functools import lru_cache
-from typing import Literal, NamedTuple
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cache, lru_cache
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+from lark import Lark, Token, Tree, UnexpectedCharacters, UnexpectedToken
 
 from floatviz.exact.errors import InputError, quoted
 from floatviz.exact.parsing import plain_symbols
+from floatviz.formula.places import FormulaError, Place
 
-MAX_LENGTH = 1_000
-MAX_TERMS = 200  # numbers, names and operators
-MAX_DEPTH = 40
+MAX_LENGTH = 10_000
+MAX_TOKENS = 2_000
+MAX_DEPTH = 40  # of brackets
+MAX_NESTING = 200  # operations that each take the result of the last, in one statement
 
-_TOKEN = re.compile(
-    r"""(?P<number>
-          0x[0-9a-f_]*\.?[0-9a-f_]*(?:p[-+]?[0-9]+f?)? | 0b[01_]+\.?[01_]*(?:p[-+]?[0-9]+)?
-        | (?:[0-9][0-9_]*\.?[0-9_]*|\.[0-9][0-9_]*)(?:e[-+]?[0-9]+)?f?)
-      | (?:(?:math|np|numpy|torch)\.)?(?P<name>[^\W\d]\w*)
-      | (?P<symbol>[-+*/^(),])
-      | \S""",
-    re.VERBOSE | re.IGNORECASE,
+LIBRARIES = frozenset("torch F nn np numpy scipy ml_dtypes jnp jax tf math Math std".split())
+ATTRIBUTES = ("dtype", "shape", "size", "T", "mT", "data", "values")
+
+_NO_CODE = re.compile(
+    r"""\#[^\n]* | /\*.*?\*/ | \"\"\".*?\"\"\" | '''.*?''' | \\\r?\n | ^>>>
+      | (?:^|(?<=[;{},])) [ \t]*+ //[^\n]*  # anywhere else it may be Python's division
+      | ^[ \t]*+ (?: (?:import|from|assert|using)[ \t]+\w | @\w | printf?\( ) [^;\n]*""",
+    re.VERBOSE | re.MULTILINE | re.DOTALL,
 )
-_LEFT_SIDE = re.compile(r"(\w*)\s*=(?!=)")  # of a pasted `y = x * x;`
-_CELL = 3  # each token's width in the skeleton, so that a column names its token
-_OPERATORS = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.Pow: "^"}
+_BRACKET_OR_BREAK = re.compile(r"[][()]|\n")
+_GOES_ON = re.compile(r"\s*+(?:[-+@]\s|[*/%^<>&|?:{]|\.[^\W\d])")
+_SYMBOLS = {"**": "^", "&&": "&", "and": "&", "||": "|", "or": "|", "!": "~"}
 
 
-class FormulaError(InputError):
-    """Bad input that has a place in the formula."""
-
-    place: "Place"
-
-
-class Place(NamedTuple):
-    """A stretch of a formula."""
-
-    formula: str
-    start: int
-    end: int
-
-    @property
-    def text(self) -> str:
-        return self.formula[self.start : self.end]
-
-    def error(self, problem: str, kind: type[FormulaError] = FormulaError) -> FormulaError:
-        error = kind(f"At character {self.start + 1}: {problem}")
-        error.place = self
-        return error
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Node:
-    kind: Literal["number", "name", "call"]
-    word: str  # the digits, the name, or the function or operator
+    kind: Literal[
+        "number", "numbers", "string", "name", "operator", "call", "attribute", "index", "list",
+        "tuple", "cast",
+    ]  # fmt: skip
+    word: str  # the digits, or the name of the variable, operator, function, attribute or type
     place: Place
-    operands: tuple["Node", ...] = ()
+    operands: tuple["Node", ...] = ()  # a method's first is the value that it is called on
+    keywords: tuple[tuple[str, "Node"], ...] = ()
+    library: str = ""  # `torch` in torch.nn.functional.silu(x)
+    is_method: bool = False
 
     @property
-    def names(self) -> list[str]:
-        """The variables and constants, in order of first use."""
-        below = [name for operand in self.operands for name in operand.names]
-        return [self.word] if self.kind == "name" else list(dict.fromkeys(below))
+    def children(self) -> list["Node"]:
+        return [*self.operands, *(node for _, node in self.keywords)]
+
+    def walk(self) -> list["Node"]:
+        """This node and all below it."""
+        nodes = [self]
+        for node in nodes:
+            nodes += node.children
+        return nodes
 
 
-def parse(formula: str) -> Node:
+class Statement(NamedTuple):
+    """`type target = value`. Any of the three may be missing."""
+
+    place: Place
+    value: Node | None
+    target: str | None = None
+    type: Place | None = None
+    is_default: bool = False  # of a parameter, which a given value overrides
+    is_return: bool = False
+
+    @property
+    def is_thread_index(self) -> bool:
+        return self.value is not None and "threadIdx" in _names_read(self.value)
+
+
+class Code(NamedTuple):
+    text: str  # as typed, but in keyboard characters
+    statements: tuple[Statement, ...]
+    precision: str = ""  # a shader's `precision mediump float`
+
+    def nodes(self) -> list[Node]:
+        return [node for one in self.statements if one.value for node in one.value.walk()]
+
+    def needed(self) -> list[Statement]:
+        """The statements that the result depends on. The last of them gives it."""
+        valued = [place for place, one in enumerate(self.statements) if one.value]
+        returns = [place for place in valued if self.statements[place].is_return]
+        last = returns[0] if returns else valued[-1]
+        needed, wanted = list[Statement](), set[str]()
+        for statement in self.statements[last::-1]:
+            if statement.is_thread_index and needed:
+                continue
+            if statement.target is None or statement.target in wanted or not needed:
+                needed.append(statement)
+                wanted.update(_names_read(statement.value) if statement.value else ())
+        return needed[::-1]
+
+
+def _names_read(value: Node) -> Iterator[str]:
+    for node in value.walk():
+        if node.kind == "name":
+            yield from (node.word, node.word.partition(".")[0])  # uv.x reads uv
+
+
+def parse(formula: str) -> Code:
     if not isinstance(formula, str):
         raise InputError(f"A formula is text, such as “x*x + 1”, not {quoted(formula)}.")
     if len(formula) > MAX_LENGTH:
@@ -79,79 +112,206 @@ def parse(formula: str) -> Node:
 
 
 def left_side(formula: str) -> str | None:
-    """The name that a formula such as `w = w - lr*g` assigns to, if it has one."""
-    typed = _LEFT_SIDE.match(parse(formula).place.formula)
-    return typed[1] if typed and typed[1] else None
+    """The name that the result is assigned to, as in `w = w - lr*g`, if it has one."""
+    return parse(formula).needed()[-1].target
 
 
-@lru_cache(maxsize=256)
-def _parsed(typed: str) -> Node:
-    formula = plain_symbols(typed).strip().removesuffix(";")
-    left = _LEFT_SIDE.match(formula)
-    tokens = list(_TOKEN.finditer(formula, left.end() if left else 0))
-    if not tokens:
+@cache
+def _parser() -> Lark:
+    grammar = Path(__file__).with_name("grammar.lark").read_text(encoding="utf-8")
+    return Lark(grammar, parser="lalr", propagate_positions=True)
+
+
+@lru_cache(maxsize=64)
+def _parsed(typed: str) -> Code:
+    text = "**".join(map(plain_symbols, typed.split("**"))).lstrip("\r\n").rstrip()
+    text = text if "\n" in text else text.lstrip()
+    statements, precision = list[Statement](), ""
+    for part in _tree(text).children:
+        if isinstance(part, Token):
+            precision = str(part)
+        else:
+            statements += _Reader(text).statements(part)
+    if not any(statement.value for statement in statements):
         raise InputError("Type a formula, such as 0.1 + 0.2 or x / sqrt(x*x + 1).")
-    _check_tokens(tokens)
-    skeleton = "".join((token["symbol"] or "n").replace("^", "**").ljust(_CELL) for token in tokens)
+    return Code(text, tuple(statements), precision)
+
+
+def _tree(text: str) -> Tree[Token]:
+    parser = _parser().parse_interactive(_blanked(text))
+    token = None
     try:
-        tree = ast.parse(skeleton, mode="eval").body
-    except SyntaxError as error:
-        column = (error.offset or len(skeleton)) - 1
-        place = _place(tokens[min(column // _CELL, len(tokens) - 1)])
-        raise place.error(f"a number or a name is missing beside {quoted(place.text)}.") from None
-    return _node(tree, tokens)
+        for count, token in enumerate(parser.iter_parse()):
+            if count >= MAX_TOKENS:
+                raise InputError(f"A formula can have up to {MAX_TOKENS:,} words and symbols.")
+            if token.type == "KEYWORD":
+                raise _place(text, token).error(
+                    f"{quoted(token)} is not supported. Paste the lines that do the arithmetic, "
+                    "and write a choice as where(condition, a, b)."
+                )
+        return parser.feed_eof(token)
+    except UnexpectedCharacters as error:
+        start = error.pos_in_stream or 0
+        place = Place(text, start, start + 1)
+        raise place.error(f"{quoted(place.text)} has no meaning here.") from None
+    except UnexpectedToken as error:
+        raise _slip(_place(text, error.token), error) from None
 
 
-def _place(first: re.Match[str], last: re.Match[str] | None = None) -> Place:
-    return Place(first.string, first.start(), (last or first).end())
+def _slip(place: Place, error: UnexpectedToken) -> FormulaError:
+    if "NUMBER" in error.expected or error.token.type in ("$END", "_END"):
+        return place.error(f"a number or a name is missing beside {quoted(place.text)}.")
+    if error.token.type == "COMPARE":
+        return place.error("comparisons cannot be chained. Write (a < b) & (b < c).")
+    if place.text[0].isalnum():
+        return place.error(f"an operator, such as *, is missing before {quoted(place.text)}.")
+    return place.error(f"{quoted(place.text)} is not supported here.")
 
 
-def _check_tokens(tokens: list[re.Match[str]]) -> None:
-    """Refuse what passes a limit, and slips that deserve a better message than Python's."""
-    if len([token for token in tokens if token[0] not in "(),"]) > MAX_TERMS:
-        raise InputError(f"A formula can have up to {MAX_TERMS} numbers, names and operators.")
-    opened: list[re.Match[str]] = []
-    for before, token in zip([None, *tokens], tokens, strict=False):
-        place = _place(token)
-        if not token.lastgroup:
-            raise place.error(f"{quoted(token[0])} has no meaning here. Use + - * / ^ and ( ).")
-        follows_value = before is not None and before["symbol"] in (None, ")")
-        is_call = before is not None and before["name"] and token[0] == "("
-        if follows_value and token["symbol"] in (None, "(") and not is_call:
-            raise place.error(f"an operator, such as *, is missing before {quoted(token[0])}.")
-        if token[0] == "(":
-            opened.append(token)
+def _blanked(text: str) -> str:
+    """With spaces for comments, and for each line break that ends no statement."""
+    bare = _NO_CODE.sub(lambda found: " " * len(found[0]), text)
+    characters, opened = list(bare), list[Place]()
+    for found in _BRACKET_OR_BREAK.finditer(bare):
+        place = Place(text, *found.span())
+        if found[0] == "\n":
+            if opened or _GOES_ON.match(bare, place.end, place.end + 200):
+                characters[place.start] = " "
+        elif found[0] in "([":
+            opened.append(place)
             if len(opened) > MAX_DEPTH:
                 raise place.error(f"brackets can be up to {MAX_DEPTH} deep.")
-        elif token[0] == ")":
-            if not opened:
-                raise place.error("this bracket closes nothing.")
+        elif opened:
             opened.pop()
+        else:
+            raise place.error("this bracket closes nothing.")
     if opened:
-        raise _place(opened[-1]).error("this bracket is never closed.")
+        raise opened[-1].error("this bracket is never closed.")
+    return "".join(characters)
 
 
-def _node(tree: ast.expr, tokens: list[re.Match[str]]) -> Node:
-    """Python's tree as ours. Any kind of node that is not listed here is refused."""
-    first = tokens[tree.col_offset // _CELL]
-    place = _place(first, tokens[((tree.end_col_offset or 0) - 1) // _CELL])
-    match tree:
-        case ast.Name() if first["name"]:
-            return Node("name", first["name"], place)
-        case ast.Name():
-            return Node("number", first[0], place)
-        case ast.UnaryOp(ast.UAdd(), operand):
-            return _node(operand, tokens)
-        case ast.UnaryOp(ast.USub(), operand):
-            inner = _node(operand, tokens)
-            if inner.kind == "number" and not inner.word.startswith("-"):
-                return Node("number", "-" + inner.word, place)  # -0.1 is rounded as one number
-            return Node("call", "neg", place, (inner,))
-        case ast.BinOp(left, operator, right):
-            operands = _node(left, tokens), _node(right, tokens)
-            return Node("call", _OPERATORS[type(operator)], place, operands)
-        case ast.Call(ast.Name(), arguments, []):
-            return Node("call", first["name"], place, tuple(_node(a, tokens) for a in arguments))
-        case ast.Tuple([_, *_]):
-            raise place.error("commas only separate a function's arguments. Write 1.5 and 1000.")
-    raise place.error(f"a number or a name is missing in {quoted(place.text)}.")
+def _place(text: str, part: Tree[Token] | Token) -> Place:
+    span: Any = part.meta if isinstance(part, Tree) else part
+    return Place(text, span.start_pos, span.end_pos)
+
+
+class _Reader:
+    """Lark's tree as statements and nodes."""
+
+    def __init__(self, text: str) -> None:
+        self._text = text
+
+    def statements(self, tree: Any) -> list[Statement]:
+        place = _place(self._text, tree)
+        match tree.data, tree.children:
+            case "python_header" | "c_header", parts:
+                trees = [part for part in parts if isinstance(part, Tree)]
+                return [one for part in trees for one in self.statements(part)]
+            case "python_parameter", [name, _, Tree() as default]:
+                return [Statement(place, self.node(default), str(name), is_default=True)]
+            case "c_parameter", [type, name]:
+                return [Statement(place, None, str(name), _place(self._text, type))]
+            case "declaration", [type, *declared]:
+                return [self._declared(_place(self._text, type), one) for one in declared]
+            case "assignment", [left, right]:
+                return [Statement(place, self.node(right), _target(self.node(left)))]
+            case "update", [left, sign, right]:
+                operator, operands = sign.removesuffix("="), (self.node(left), self.node(right))
+                value = Node("operator", _SYMBOLS.get(operator, operator), place, operands)
+                return [Statement(place, value, _target(operands[0]))]
+            case "result", [value]:
+                return [Statement(place, self.node(value), is_return=True)]
+            case "bare", [value]:
+                node = self.node(value)
+                return [Statement(place, node, _changed_in_place(node))]
+        return []  # a parameter with no default, or a function's annotation
+
+    def _declared(self, type: Place, declared: Any) -> Statement:
+        name, value = declared.children
+        place = _place(self._text, declared)
+        return Statement(place, self.node(value) if value else None, str(name), type)
+
+    def node(self, tree: Any, depth: int = 1) -> Node:
+        place = _place(self._text, tree)
+        if depth > MAX_NESTING:
+            raise place.error(f"a statement can be up to {MAX_NESTING} operations deep.")
+        words = [str(part) for part in tree.children if isinstance(part, Token)]
+        nodes, keywords = [], []
+        for part in tree.children:
+            if isinstance(part, Tree) and part.data == "keyword":
+                keywords.append((str(part.children[0]), self.node(part.children[1], depth + 1)))
+            elif isinstance(part, Tree):
+                nodes.append(self.node(part, depth + 1))
+        match tree.data:
+            case "binary":
+                return Node("operator", _SYMBOLS.get(words[0], words[0]), place, tuple(nodes))
+            case "prefixed":
+                return _prefixed(words[0], nodes[0], place)
+            case "python_choice":
+                return Node("operator", "where", place, (nodes[1], nodes[0], nodes[2]))
+            case "c_choice":
+                return Node("operator", "where", place, tuple(nodes))
+            case "attribute":
+                return _attribute(nodes[0], words[0], place)
+            case "call":
+                return replace(_call(nodes[0], nodes[1:], place), keywords=tuple(keywords))
+            case "cast":
+                return Node("cast", re.findall(r"\w+", words[0])[-1], place, tuple(nodes))
+            case "index":
+                return Node("index", "", place, tuple(nodes))  # less `...` and `:`
+        return Node(str(tree.data), "".join(words), place, tuple(nodes))  # type: ignore[arg-type]
+
+
+def _prefixed(sign: str, operand: Node, place: Place) -> Node:
+    if sign == "+":
+        return operand
+    if sign != "-":
+        return Node("operator", "~", place, (operand,))
+    if operand.kind == "number" and not operand.word.startswith("-"):
+        return Node("number", "-" + operand.word, place)  # -0.1 is rounded as one number
+    return Node("operator", "neg", place, (operand,))
+
+
+def _attribute(owner: Node, name: str, place: Place) -> Node:
+    """`np.pi` is a library's name, `self.eps` a variable's, and `x.dtype` an attribute of x."""
+    if owner.kind != "name":
+        return Node("attribute", name, place, (owner,))
+    if owner.library or owner.word in LIBRARIES:
+        return Node("name", name, place, library=owner.library or owner.word)
+    if name in ATTRIBUTES and owner.word != "self":
+        return Node("attribute", name, place, (owner,))
+    return Node("name", f"{owner.word}.{name}", place)
+
+
+def _call(callee: Node, arguments: list[Node], place: Place) -> Node:
+    if callee.kind == "attribute":
+        return Node("call", callee.word, place, (*callee.operands, *arguments), is_method=True)
+    if callee.kind != "name":
+        bracket = place.formula.index("(", callee.place.end)
+        missing = Place(place.formula, bracket, bracket + 1)
+        raise missing.error("an operator, such as *, is missing before “(”.")
+    owner, _, method = callee.word.rpartition(".")
+    if not owner or owner == "self":
+        return Node("call", callee.word, place, tuple(arguments), library=callee.library)
+    end = callee.place.formula.rindex(".", 0, callee.place.end) if "." in callee.place.text else 0
+    receiver = Node("name", owner, callee.place._replace(end=end or callee.place.end))
+    return Node("call", method, place, (receiver, *arguments), is_method=True)
+
+
+def _target(node: Node) -> str:
+    """`out[i]` is one thread's element, which stands for them all; `p.data` is p."""
+    is_every_element = node.kind == "index" and all(n.kind != "number" for n in node.operands)
+    if is_every_element or (node.kind == "attribute" and node.word == "data"):
+        return _target(node.operands[0])
+    if node.kind != "name":
+        raise node.place.error(f"only a name can be assigned to, not {quoted(node.place.text)}.")
+    return node.word
+
+
+def _changed_in_place(node: Node) -> str | None:
+    """The variable that `m.mul_(beta).add_(g)` changes."""
+    changed = node
+    while changed.is_method and changed.word.endswith("_"):
+        changed = changed.operands[0]
+    is_variable = changed.kind == "name" or changed.word == "data"
+    return _target(changed) if changed is not node and is_variable else None

@@ -1,27 +1,36 @@
 """A program in true arithmetic: the typed numbers, with no rounding anywhere.
 
-Results stay exact Fractions while they can. Otherwise they are bounds, and the walk is done
-again with more bits until the bounds agree; so a true value is either right or absent.
+Results stay exact ratios while they can. Otherwise they are balls, and the walk is done again
+with more bits until the balls are small; so a true value is either right or absent.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from fractions import Fraction
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from mpmath import libmp as mp
+from flint import arb, fmpq
 
 from floatviz.exact.parsing import CONSTANTS
 from floatviz.exact.printing import about, brief, power
 from floatviz.exact.values import OffScale, Value, is_finite, is_nan
-from floatviz.formula import bounds
-from floatviz.formula.bounds import GOOD_BITS, PRECISIONS, Bounds, Undecided
-from floatviz.formula.operations import MAX_EXACT_BITS, OPERATIONS, Operation, bit_size
+from floatviz.formula.bounds import (
+    GOOD_BITS,
+    PRECISIONS,
+    Real,
+    as_fraction,
+    as_real,
+    middle,
+    precision,
+)
 from floatviz.formula.program import Instruction, Program
+from floatviz.formula.rationals import bit_size
+from floatviz.formula.reals import Reals, true_results
 
-Real = Value | Bounds | None  # None: not known
 _NEGLIGIBLE_EXPONENT = -1_150  # far below the smallest fp64 value
-_IRRATIONAL = ((CONSTANTS["pi"], mp.mpf_pi), (CONSTANTS["e"], mp.mpf_e))
+_SETTLED_BITS = GOOD_BITS + 8
+_IRRATIONAL = ((CONSTANTS["pi"], arb.pi), (CONSTANTS["e"], arb.const_e))
+_LONG_DECIMAL = 5**60
 
 
 class Truth(NamedTuple):
@@ -79,89 +88,118 @@ class Reference:
     def __init__(self, program: Program, variable: str | None = None) -> None:
         self._program = program
         self._again = program.after(variable) if variable else []
-        self._slot = program.variables[variable] if variable else None
-        self._slots: dict[int, list[Real]] = {}  # by precision
+        self._slot = program.variables[variable] if variable else 0
+        self._walks: dict[int, list[Reals]] = {}  # by precision
 
-    def of_each_step(self) -> list[Truth]:
-        return self._settled([instruction.target for instruction in self._program.instructions])
+    def of(self, slot: int, element: int = 0) -> Truth:
+        """One element of one step's true value. A single number serves as every element."""
+        for bits in PRECISIONS:
+            with precision(bits):
+                reals = self._walked(bits)[slot]
+                truth = as_truth(reals[element % len(reals)])
+            if truth.value is not None:
+                break
+        return truth
 
     def at(self, value: Value) -> Truth:
-        return self._settled([self._program.last.target], value)[0]
-
-    def _settled(self, targets: Sequence[int], value: Value | None = None) -> list[Truth]:
+        """The result for another value of the variable."""
         for bits in PRECISIONS:
-            slots = self._walked(bits, value)
-            truths = [as_truth(slots[target]) for target in targets]
-            if all(truth.value is not None for truth in truths):
+            with precision(bits):
+                truth = as_truth(self._redone([value], bits)[0])
+            if truth.value is not None:
                 break
-        return truths
+        return truth
 
-    def _walked(self, bits: int, value: Value | None) -> list[Real]:
-        if bits not in self._slots:
-            self._slots[bits] = [true_input(number, bits) for number in self._program.slots]
-            _walk(self._program.instructions, self._slots[bits], bits)
-        slots = self._slots[bits]
-        if self._slot is not None:
-            slots[self._slot] = true_input(value, bits)
-            _walk(self._again, slots, bits)
-        return slots
+    def errors(self, results: Sequence[float], points: Sequence[Value] = ()) -> list[float | None]:
+        """The relative errors of the result's elements, or of the results at many `points`.
+
+        They are found in bulk. None marks one that needs its own Truth to be told.
+        """
+        bits = PRECISIONS[0]
+        with precision(bits):
+            trues = self._redone(points, bits) if points else self._walked(bits)[-1]
+            if len(trues) < len(results):
+                trues = trues * len(results)
+            return list(map(_quick_error, results, trues))
+
+    def wrong_among(self, slot: int, stored: Mapping[int, float]) -> tuple[int, ...]:
+        """Which of these elements of a step are sure to be wholly wrong."""
+        with precision(PRECISIONS[0]):
+            trues = self._walked(PRECISIONS[0])[slot]
+            return tuple(i for i, value in stored.items() if _is_wholly_wrong(value, trues[i]))
+
+    def _walked(self, bits: int) -> list[Reals]:
+        if bits not in self._walks:
+            slots = [list(map(true_input, typed or ())) for typed in self._program.slots]
+            _walk(self._program.instructions, slots)
+            self._walks[bits] = slots[: self._program.last.target + 1]
+        return self._walks[bits]
+
+    def _redone(self, values: Sequence[Value], bits: int) -> Reals:
+        slots = list(self._walked(bits))
+        slots[self._slot] = list(map(true_input, values))
+        _walk(self._again, slots)
+        return slots[-1]
 
 
-def _walk(instructions: Sequence[Instruction], slots: list[Real], bits: int) -> None:
+def _walk(instructions: Sequence[Instruction], slots: list[Reals]) -> None:
     for instruction in instructions:
         operands = [slots[slot] for slot in instruction.operands]
-        slots[instruction.target] = true_result(instruction.operation, operands, bits)
+        slots[instruction.target] = true_results(instruction, operands)
 
 
-def true_input(number: Value | None, bits: int) -> Real:
+def _is_wholly_wrong(result: float, true: Real) -> bool:
+    if true is None or (type(true) is float and true != 0):
+        return False
+    return not math.isfinite(result) or bool(2 * abs(arb(result) - arb(true)) > abs(arb(true)))
+
+
+def _quick_error(result: float, true: Real) -> float | None:
+    if not math.isfinite(result):
+        return None
+    if type(true) is fmpq and true:
+        error = abs(fmpq(*result.as_integer_ratio()) / true - 1)
+        return int(error.p) / int(error.q) if error.height_bits() < 1_000 else None
+    if type(true) is arb and true.rel_accuracy_bits() >= _SETTLED_BITS:
+        rough = float(abs(arb(result) / true - 1))
+        return rough if 2**-60 < rough < math.inf else None
+    return None
+
+
+def true_input(number: Value) -> Real:
     if isinstance(number, OffScale):
         return None
     # `pi/2` was read as 80 digits, which would make its true cosine 1e-81 rather than 0.
-    if isinstance(number, Fraction) and number.denominator % 5**60 == 0:
+    if isinstance(number, Fraction) and number.denominator % _LONG_DECIMAL == 0:
         for digits, constant in _IRRATIONAL:
             if bit_size(multiple := number / digits) < 64:
-                enclosed = constant(bits, "f"), constant(bits, "c")
-                return mp.mpi_mul(enclosed, bounds.around(multiple, bits), bits)
-    return number
-
-
-def true_result(name: str, operands: list[Any], bits: int) -> Real:
-    operation = OPERATIONS[name]
-    exact = True
-    for operand in operands:
-        if operand is None:
-            return None
-        exact = exact and type(operand) is not tuple
-    if not exact and any(type(operand) is float and math.isnan(operand) for operand in operands):
-        return _at_an_edge(operation, operands)  # not always NaN: `min` passes over one
-    if exact and (value := operation.exact(*operands)) is not None:
-        too_long = isinstance(value, Fraction) and bit_size(value) > MAX_EXACT_BITS
-        return bounds.around(value, bits) if too_long else value
-    enclosed = [x if isinstance(x, tuple) else bounds.around(x, bits) for x in operands]
-    try:
-        result = operation.enclose(*enclosed, bits)
-    except Undecided:
-        return _at_an_edge(operation, operands)
-    if result == (mp.fzero, mp.fzero):
-        return Fraction(0)
-    return result if bounds.is_bounded(result) else _at_an_edge(operation, operands)
-
-
-def _at_an_edge(operation: Operation, operands: list[Real]) -> Value | None:
-    """Results such as sqrt(2) / 0 and log(-exp(1)), for which the bounds' sign is enough."""
-    if any(isinstance(x, tuple) and not bounds.agree(x, GOOD_BITS) for x in operands):
-        return None
-    value = operation.exact(*[bounds.middle(x) if isinstance(x, tuple) else x for x in operands])
-    return value if value is not None and (not is_finite(value) or value == 0) else None
+                return constant() * as_real(multiple)
+    return as_real(number)
 
 
 def as_truth(real: Real) -> Truth:
-    if not isinstance(real, tuple):
+    if type(real) is fmpq:
+        return Truth(as_fraction(real), is_exact=True)
+    if type(real) is not arb:
         return Truth(Fraction(0) if real == 0 else real, is_exact=real is not None)
-    if bounds.agree(real, GOOD_BITS + 8):
-        return Truth(bounds.middle(real), is_exact=False)
-    vanishes = bounds.touches_zero(real) and bounds.is_below(real, _NEGLIGIBLE_EXPONENT)
+    if real.rel_accuracy_bits() >= _SETTLED_BITS:
+        return Truth(middle(real), is_exact=False)
+    vanishes = real.contains(0) and abs(real) < arb((1, _NEGLIGIBLE_EXPONENT))
     return Truth(Fraction(0) if vanishes else None, is_exact=False)
+
+
+def error_as_float(result: Value, true: Truth) -> float:
+    """The relative error: inf where the result fails, and NaN with no true value."""
+    if isinstance(true.value, OffScale):
+        # A result is 100% off if it is as nothing beside the true value, and else without bound.
+        is_dwarfed = not result or (is_finite(result) and abs(true.value) > 1)
+        return 1.0 if is_dwarfed else math.inf
+    if true.finite is None:
+        return math.nan
+    error = true.relative_error(result)
+    if error is None:
+        return math.inf
+    return max(as_float(error), math.ulp(0)) if error else 0.0  # however small, it is not none
 
 
 def as_float(value: Value | None) -> float:

@@ -7,6 +7,8 @@ from floatviz.exact.stored import Stored
 from floatviz.exact.values import is_finite
 from floatviz.formula.truth import Truth
 
+WHOLLY_WRONG = 0.5  # a result that is further off than this has not one good bit
+
 
 def shown(number: Stored, digits: int | None = None) -> str:
     return "NaN" if number.kind == "nan" else brief(number.value, digits or digits_for(number))

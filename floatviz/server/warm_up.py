@@ -20,5 +20,5 @@ def run() -> None:
     for scheme in ("int4", "mxfp4"):
         fv.quantize(values, scheme)
     fv.simulate_linear(values, values, gpu="h100")
-    fv.evaluate("exp(1)", "fp16")
+    fv.evaluate("exp([1, 2])", "fp16")
     gc.freeze()  # libraries are never garbage, and looking through them pauses every visitor

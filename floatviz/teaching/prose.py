@@ -41,10 +41,11 @@ def computed(text: str) -> str:
 def _result(match: re.Match[str]) -> str:
     if not match["format"]:
         return match[0]
-    from floatviz.formula import evaluate  # loads mpmath
+    from floatviz.formula import evaluate  # slow to load
+    from floatviz.formula.cuda import respelt
     from floatviz.formula.wording import shown
 
     try:
-        return shown(evaluate(match["formula"].strip(), match["format"]).result)
+        return shown(evaluate(respelt(match["formula"]), match["format"]).result)
     except InputError as error:
         raise InputError(f"{quoted(match[0])} cannot be computed. {error}") from None

@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 def test_a_typed_formula_is_traced_and_opens_by_hand(visit):
     page = visit("formula")
     page.get_by_role("textbox", name="Formula").fill("2048 + 1")
-    page.keyboard.press("Enter")
+    page.keyboard.press("Control+Enter")
     expect(page.locator(".finding")).to_contain_text("absorbs 1 into 2048")
     page.get_by_role("link", name="by hand").click()
     expect(page.locator(".by-hand")).to_contain_text("11 places right")
@@ -29,10 +29,25 @@ def test_a_long_repeat_shows_progress_and_gives_way_to_a_click(visit):
 
 def test_a_presets_second_formula_is_in_sight_and_leaves_with_it(visit):
     page = visit("formula")
-    page.get_by_role("link", name="RMSNorm").click()
-    expect(page.get_by_role("textbox", name="Second formula")).to_have_value(re.compile("fp32"))
+    page.get_by_role("link", name="Cancellation").click()
+    expect(page.get_by_role("textbox", name="Second formula")).to_have_value(re.compile("sin"))
     settle(page)
-    page.get_by_role("textbox", name="Formula", exact=True).fill("exp(x)")
-    page.keyboard.press("Enter")
-    expect(page.locator(".finding", has_text="overflow in “exp(x)”")).to_be_visible()
+    page.get_by_role("textbox", name="Formula", exact=True).fill("exp(100*x)")
+    page.keyboard.press("Control+Enter")
+    expect(page.locator(".finding", has_text="overflow in “exp(100*x)”")).to_be_visible()
     expect(page.get_by_text("the second formula")).to_have_count(0)
+
+
+def test_pasted_code_asks_for_its_values_and_offers_a_fix(visit):
+    page = visit("formula")
+    editor = page.get_by_role("textbox", name="Formula", exact=True)
+    editor.fill("v = h.pow(2).mean(-1, keepdim=True)\nreturn h * torch.rsqrt(v + 1e-6)")
+    page.keyboard.press("Control+Enter")
+    page.get_by_role("textbox", name="h", exact=True).fill("[2, 0.5, 300]")
+    page.keyboard.press("Enter")
+    expect(page.locator(".formula-line mark")).to_have_text("h.pow(2)", timeout=120_000)
+    page.get_by_role("link", name="Use this fix").click()
+    expect(editor).to_have_value(re.compile(r"h\.float\(\)\.pow"))
+    page.set_viewport_size({"width": 390, "height": 800})
+    settle(page)
+    assert page.get_by_label("The steps").evaluate("box => box.scrollWidth - box.clientWidth") == 0

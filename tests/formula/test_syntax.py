@@ -1,12 +1,17 @@
 """Formulas as people type them, and their mistakes."""
 
+import random
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import floatviz as fv
 from floatviz.formula import evaluate
-from floatviz.formula.syntax import FormulaError, parse
+from floatviz.formula.compiler import variables_of
+from floatviz.formula.functions import FUNCTIONS
+from floatviz.formula.languages import Rules
+from floatviz.formula.places import FormulaError
 
 
 @pytest.mark.parametrize(
@@ -41,7 +46,7 @@ def test_literals_keep_their_digits_and_their_sign():
 
 
 def test_names_are_listed_once_in_order():
-    assert parse("b * exp(a) + b / pi").names == ["b", "a", "pi"]
+    assert variables_of("b * exp(a) + b / pi", {}) == ["b", "a"]
 
 
 @pytest.mark.parametrize(
@@ -52,20 +57,32 @@ def test_names_are_listed_once_in_order():
         ("(1)(2)", "(", "operator"),
         ("1 + * 2", "*", "missing beside"),
         ("2^2^2 +", "+", "missing beside"),
-        ("7 // 2", "/", "missing beside"),
+        ("7 // 2", "7 // 2", "not supported"),
         ("(1 + 2", "(", "never closed"),
         ("1 + 2)", ")", "closes nothing"),
         ("1,5 + 2", "1,5 + 2", "commas"),
-        ("1 + sqr(2)", "sqr", "Did you mean sqrt"),
+        ("1 + sqtr(2)", "sqtr", "Did you mean sqrt"),
+        ("x.cumsum(0)", "cumsum", "“cumsum” is not supported"),
+        ("torch.special.gammaln(x)", "gammaln", "not supported"),
+        ("F.softmax(x, temperature=2)", "2", "“temperature” is not supported"),
+        ("self.norm(x)", "norm", "another part of the model"),
+        ("__hfma_rn(x, x, x)", "__hfma_rn", "CUDA has no __hfma_rn. Write __hfma."),
+        ("for i in range(3): x", "for", "not supported"),
+        ("if (x > 0) { x = 1; }", "if", "write a choice as where"),
+        ("0 < x < 2", "<", "chained"),
+        ("[1, 2] + [1, 2, 3]", "[1, 2] + [1, 2, 3]", "2 elements, and another 3"),
+        ("[1, 2][2]", "2", "no element 2"),
+        ("x[0] = 1", "x[0]", "only a name"),
+        ("5 & 3", "5 & 3", "bitwise"),
+        ("x.to(torch.int8)", "torch.int8", "not a format"),
         ("fp8(2)", "fp8(2)", "e4m3fn or e5m2"),
-        ("round(2)", "round", "not a function"),
         ("1 + fma(1, 2)", "fma(1, 2)", "takes 3 arguments, not 2"),
         ("1 + y", "y", "has no value"),
-        ("5 % 2", "%", "no meaning"),
+        ("5 $ 2", "$", "no meaning"),
         ("0x + 1", "0x", "not a number"),
-        ("max(*x)", "*x", "missing"),
-        ("x.real", ".", "no meaning"),
-        ("__import__('os')", "'", "no meaning"),
+        ("max(*x)", "*", "missing"),
+        ("x.real", "x.real", "not supported"),
+        ("__import__('os')", "__import__", "not supported"),
         ("(" * 50 + "1" + ")" * 50, "(", "deep"),
     ],
 )
@@ -80,7 +97,12 @@ def test_errors_point_at_the_place(formula, place, words):
     ("formula", "variables", "words"),
     [
         ("", {}, "Type a formula"),
-        ("1" * 1001, {}, "1,000 characters"),
+        ("1" * 10_001, {}, "10,000 characters"),
+        ("x;" * 1_001, {}, "2,000 words"),
+        ("x = x + 1\n" * 400, {"x": 1}, "up to "),
+        ("x = exp(x) * x\n" * 50, {"x": [1] * 4_096}, "400,000 elements"),
+        ("x", {"x": [1] * 4_097}, "1 to 4,096"),
+        ("x", {"x": "[[1, 2], [3, 4]]"}, "2 × 2 matrix"),
         ("-" * 999 + "1", {}, "up to 200"),
         (0.1, {}, "is text"),
         ("x", {"x": "abc"}, "The value of “x”"),
@@ -97,14 +119,58 @@ def test_the_largest_formulas_finish(formula):
     assert evaluate(formula, "fp64", {"x": 1}).finding
 
 
-PIECES = [*"+-*/^(),.=; x1e²−_", "0x", "min", "fp16", "1e999", "0.5f", "np.", "__hadd", "\0", "٣"]
+def test_a_mistake_names_its_line():
+    with pytest.raises(FormulaError, match="On line 2, at character 9: "):
+        evaluate("y = x  # fine\nz = y + * 2", "fp16", {"x": 1})
 
 
-@settings(max_examples=500)
-@given(st.lists(st.sampled_from(PIECES), max_size=9).map("".join) | st.text(max_size=8))
-def test_any_text_gives_a_result_or_a_message(text):
+@pytest.mark.parametrize("name", "sqr cbrt lgamma sinc htan softmin sec log3 exp3 acot".split())
+def test_a_hint_never_proposes_other_mathematics(name):
+    with pytest.raises(FormulaError, match="is not supported") as caught:
+        evaluate(f"{name}(1)", "fp16")
+    assert "Did you mean" not in str(caught.value)
+
+
+def test_nothing_is_executed(tmp_path):
+    for code in [
+        f"open('{tmp_path}/made', 'w')",
+        f"import os\nos.mkdir('{tmp_path}/made')\n1",
+        "().__class__.__bases__",
+        "x.__class__(1)",
+    ]:
+        with pytest.raises(FormulaError):
+            evaluate(code, "fp16", {"x": 1})
+    assert not list(tmp_path.iterdir())
+
+
+PIECES = [
+    *"+-*/^(),.=; x1e²−_[]{}:?<&~@%#'\n\0٣",
+    *"0x min fp16 1e999 0.5f np. __hadd v .sum( dim= += // /* (float) None .shape .dtype".split(),
+    *("return ", "half ", "def f(", " if ", " else ", "torch.", "[1,2]", "finfo(", ".to("),
+]
+ARGUMENTS = "x v 2 -1 0.5 None True 'tanh' x.dtype torch.half (x>0) [1,x] (3,) dim=0 v.shape nan"
+
+
+def says_something(text, rules=None):
     try:
-        said = evaluate(text, "fp16", {"x": 1}).finding
+        evaluation = evaluate(text, "fp16", {"x": 300, "v": [300, 1e-3, -2]}, rules=rules)
+        said = evaluation.finding + (evaluation.fix.finding if evaluation.fix else "")
     except fv.InputError as error:
         said = str(error)
-    assert said.endswith((".", "?"))
+    return said.endswith((".", "?"))
+
+
+@settings(max_examples=1_500)
+@given(st.lists(st.sampled_from(PIECES), max_size=9).map("".join) | st.text(max_size=8))
+def test_any_text_gives_a_result_or_a_message(text):
+    assert says_something(text)
+
+
+@pytest.mark.parametrize("rules", list(Rules))
+def test_any_function_with_any_arguments_does_too(rules):
+    chance = random.Random(str(rules))
+    for name in FUNCTIONS:
+        for count in (0, 1, 1, 1, 2, 2, 2, 3, 3, 4):
+            arguments = chance.choices(ARGUMENTS.split() + ["x", "v"] * 6, k=count)
+            call = f"{chance.choice(['', 'torch.', 'np.', 'v.'])}{name}({', '.join(arguments)})"
+            assert says_something(call, rules), call

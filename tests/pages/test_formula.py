@@ -1,10 +1,11 @@
+import json
 import re
 
 import pytest
 from harness import Visit
 from hypothesis import given
 from hypothesis import strategies as st
-from references import shared_checks
+from references import shared_checks, shared_data
 from streamlit.testing.v1 import AppTest
 
 import floatviz as fv
@@ -49,13 +50,77 @@ def test_every_reported_problem_has_a_link():
         )
 
 
+def test_all_code_as_written_has_a_link():
+    for case in json.loads(shared_data("as-written.json").read_text(encoding="utf-8")):
+        variables = ",".join(f"{name}:{value}" for name, value in case["vars"].items())
+        link = {"f": case["code"], "format": case["format"], "rules": case.get("rules")}
+        page = visit(**link, vars=variables, open="code")
+        assert page.snippet_output().strip("[]").split(", ") == case["values"], case["id"]
+        assert "blame" not in case or f"<mark>{case['blame']}</mark>" in page.markup
+        assert not page.problems
+
+
+def test_the_page_says_whose_rules_and_offers_the_others():
+    page = visit(f="x.half() * 65536", vars="x=0.5")
+    assert "runs by torch's rules, since it has “.half()”" in page.text
+    page = follow(page, "numpy")
+    assert "the result is inf" in page.findings[0]
+    assert "Rules: numpy" in page.text
+    assert "In torch, the same code gives 32768." in visit(f="x * 65536", vars="x=0.5").findings[0]
+
+
+@pytest.mark.parametrize("name", ["RMSNorm", "Attention's mask", "Cross-entropy", "Adam"])
+def test_a_presets_fix_can_be_taken(name):
+    page = visit(**PRESETS[name])
+    assert ".float()" in page.text
+    fixed = follow(page, "Use this fix")
+    assert not re.search("wholly wrong|is inf", fixed.findings[0])
+
+
+def test_a_vector_step_shows_its_elements_and_opens_the_wrong_one():
+    page = visit(f="x * x", vars="x = tensor([  2., 300.,   3.], device='cuda:0'), y = 1")
+    assert '<span class="wrong opened">inf</span>' in page.markup
+    assert "3 elements, 1 wholly wrong; element 1 is open" in page.text
+    long = visit(f="x * x", vars="x = " + "1 " * 700 + "300 " + "1.5 " * 323)
+    assert long.markup.count("<i ") == 2 * 64
+    assert long.markup.count('class="wrong opened"') == 1
+
+
+def test_each_missing_variable_gets_a_box():
+    page = visit(f="self.weight * x + bias", vars="x = 2")
+    assert page.problems == ["“self.weight” and “bias” have no value."]
+    page.app.text_input(key="formula-value-self.weight").input("[1, 2]")
+    page.run().app.text_input(key="formula-value-bias").input("0.5")
+    assert page.run().findings and not page.problems
+    assert (
+        page.app.text_input(key="formula-vars").value == "x = 2, self.weight = [1, 2], bias = 0.5"
+    )
+
+
+def test_the_cuda_fold_shows_only_for_cuda():
+    def folds(**link):
+        return [fold.label for fold in visit(**link).app.expander]
+
+    assert "Half precision in CUDA" not in folds() + folds(f="sqrtf(x)")
+    assert "Half precision in CUDA" in folds(f="hexp(x)")
+    assert "A GPU approximates hexp" in visit(f="hexp(x)").text
+
+
+def test_a_link_with_a_name_that_cuda_lacks_still_opens():
+    page = visit(f="__hfma_rn(x, x, x)", g="__hdiv_rn(x, x)", vars="x=3", view="compare")
+    assert "the first formula gives 12 and the second 1" in page.findings[0]
+    assert "CUDA has no __hdiv_rn, so it is read as __hdiv." in page.text
+
+
 @pytest.mark.parametrize(
     ("name", "words"),
     [
         ("0.1 + 0.2", "is 0.2999267578125, which fp16 stores as 0.2998046875"),
-        ("RMSNorm", "more than 50% at 199 of 1,000 points"),
+        ("RMSNorm", "“x.pow(2)” at element 2, overflows"),
+        ("Attention's mask", "“scores / math.sqrt(64) + mask” at element 0, overflows"),
+        ("Cross-entropy", "“F.softmax(logits, dim=-1)” at element 1, underflows"),
         ("Softmax", "gives NaN (overflow in “exp(a)”) and the second 1"),
-        ("Adam's epsilon", "“1e-8”, underflows"),
+        ("Adam", "Element 1 is -inf"),
         ("Cancellation", "the second formula is off by up to 1 part in"),
         ("Moving average", "stalls after repeat 524"),
         ("Lost update", "“w - lr*g”. Beside it, fp32 ends at 0.899983406066"),
@@ -115,7 +180,7 @@ def test_a_repeat_updates_the_typed_left_side():
 def test_a_preset_does_not_break_the_next_formula(name):
     page = visit(**PRESETS[name])
     page.app.text_input(key="formula-vars").input("t = 3")
-    page.run().app.text_input(key="formula-f").input("t + 1")
+    page.run().app.text_area(key="formula-f").input("t + 1")
     assert "second" not in page.run().findings[0]
     assert not page.problems
 
@@ -157,15 +222,15 @@ def test_long_runs_are_thinned_and_keep_their_marks():
 
 
 def test_a_mistake_is_marked_and_a_missing_value_is_offered():
-    page = visit(f="1 + sqr(2)")
+    page = visit(f="1 + sqtr(2)")
     assert "Did you mean sqrt" in page.problems[0]
-    assert "<mark>sqr</mark>" in page.markup
+    assert "<mark>sqtr</mark>" in page.markup
     assert "the result is 2," in follow(visit(f="a + b"), "start with a and b").findings[0]
 
 
 def test_typing_a_formula_closes_the_open_step():
     page = visit(step=2)
-    page.app.text_input(key="formula-f").input("sqrt(x)")
+    page.app.text_area(key="formula-f").input("sqrt(x)")
     assert "17.328125" in page.run().findings[0]
     assert not page.problems
 
@@ -179,7 +244,10 @@ def test_typing_a_formula_closes_the_open_step():
         ({"view": "repeat", "n": "1e9"}, "bad “n”"),
         ({"vars": "300"}, "a = 1, b = 2"),
         ({"vars": "x=1, x=2"}, "two values"),
-        ({"vars": "x=1," * 600}, "2,000 characters"),
+        ({"vars": "x=" + "1" * 400_000}, "400,000 characters"),
+        ({"rules": "fortran"}, "bad “rules”"),
+        ({"view": "repeat", "vars": "x=[1, 2]"}, "“x” is a vector"),
+        ({"view": "repeat", "f": "m = m + 1; x = x - m", "vars": "x=1, m=1"}, "changes “m” too"),
     ],
 )
 def test_bad_addresses(link, words):
@@ -218,7 +286,7 @@ def test_variables_as_people_type_them(text):
 @given(st.text("ab1=:,; .", max_size=12))
 def test_any_variables_give_values_or_a_message(text):
     try:
-        assert all(name.isidentifier() for name in read_variables(text))
+        assert all(name.replace(".", "").isidentifier() for name in read_variables(text))
     except fv.InputError as error:
         assert str(error).endswith(".")
 

@@ -23,6 +23,10 @@ class Column:
     true: Truth
     results: Mapping[Format, Evaluation | None]  # None for a NaN that the format cannot hold
 
+    @property
+    def is_vector(self) -> bool:
+        return any(done and done.steps[-1].is_vector for done in self.results.values())
+
     def gives(self, format: Format) -> str:
         """The result, with its error and the cause of that."""
         evaluation = self.results[format]
@@ -32,6 +36,8 @@ class Column:
         if evaluation.cause and not evaluation.is_ordinary:
             notes.append(evaluation.cause)
         result = shown(evaluation.result)
+        if evaluation.steps[-1].is_vector:
+            result += f" for element {evaluation.element:,}"
         return f"{result} ({'; '.join(notes)})" if notes else result
 
 
@@ -46,7 +52,19 @@ class Comparison(Result):
 
     @property
     def finding(self) -> str:
+        if any(column.is_vector for column in self.columns):
+            return self._of_vectors()
         return self._of_formats() if len(self.columns) == 1 else self._of_formulas()
+
+    def _of_vectors(self) -> str:
+        if len(self.columns) == 1:
+            results = [f"{format} gives {self.columns[0].gives(format)}" for format in self.formats]
+            return f"Each at its worst element, {listed(results[:4])}."
+        first, second = (column.gives(self.format) for column in self.columns)
+        return (
+            f"In {self.format}, each at its worst element, the first formula gives {first} "
+            f"and the second {second}."
+        )
 
     def _of_formats(self) -> str:
         (column,) = self.columns
@@ -103,7 +121,8 @@ def _column(asked: Asked, formats: Sequence[Format]) -> Column:
     results: dict[Format, Evaluation | None] = {}
     for format in paced(formats):
         try:
-            results[format] = evaluate(**asked._replace(format=format).arguments)
+            results[format] = evaluation = evaluate(**asked._replace(format=format).arguments)
+            _ = evaluation.blame  # while this is still a job
         except NoNaN:
             results[format] = None
     known = next(filter(None, results.values()), None)

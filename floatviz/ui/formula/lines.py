@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from floatviz.formula.evaluation import Evaluation
-from floatviz.formula.program import usual_variable
+from floatviz.formula.variables import usual_variable
 from floatviz.server.jobs import Job
 from floatviz.studies.formula.asked import Asked
 from floatviz.studies.formula.overlay import Line, Overlay, line_of, overlay
@@ -17,7 +17,8 @@ DRAWN_POINTS = 2_000
 
 
 def variable(asked: Asked, label: str) -> str:
-    return controls.choice("var", label, usual_variable(asked.names), asked.names, width=100)
+    names = asked.names
+    return controls.choice("var", label, usual_variable(names), names, width=100)
 
 
 def others(asked: Asked) -> list[Asked]:
@@ -53,7 +54,7 @@ def detail(where: str, evaluation: Evaluation, asked: Asked) -> None:
     label = f"{'Hide' if is_open else 'See'} the steps {where}"
     layout.note(markup.tag("a", label, href=href, data_link="stay"))
     if is_open:
-        steps.draw(evaluation, asked.format)
+        steps.draw(evaluation)
 
 
 def trace(

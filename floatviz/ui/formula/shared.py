@@ -1,15 +1,24 @@
 """What the Formula page's views share."""
 
-from floatviz.formula.evaluation import Evaluation, evaluate
-from floatviz.server.cache import cached
-from floatviz.studies.formula.asked import Asked
-from floatviz.ui import controls
+from floatviz.formula import cuda
+from floatviz.formula.evaluation import Evaluation
+from floatviz.server.jobs import Job
+from floatviz.studies.formula.asked import Asked, explained
+from floatviz.ui import address, controls, live
 
 
-@cached
 def evaluated(asked: Asked) -> Evaluation:
-    return evaluate(**asked.arguments)
+    job = Job.of(explained, asked).shared()
+    return live.run(job, "Working it out", in_page=asked.is_quick)
 
 
 def second_formula() -> str:
-    return controls.text("g", "Second formula", "", placeholder="a stable form").strip()
+    return in_cudas_names(controls.text("g", "Second formula", "", placeholder="a stable form"))
+
+
+def in_cudas_names(formula: str) -> str:
+    """A link or a lesson may hold an `_rn` name that CUDA does not have. It still opens."""
+    if wrong := cuda.MISSPELT.search(formula):
+        note = f"CUDA has no {wrong[0]}, so it is read as {wrong[1]}."
+        address.current().notes["cuda"] = note
+    return cuda.respelt(formula).rstrip()

@@ -14,11 +14,14 @@ from floatviz.ui.snippets import NUMPY_DTYPES, literal, with_imports
 Maker = Callable[[], str]
 
 _ALWAYS_ALIKE = ("round", "neg", "abs", "+", "-", "*", "/", "sqrt")  # IEEE 754 fixes their bits
+_THROUGH_FLOAT64 = ("^", "fma", "exp", "expm1", "log", "log1p", "sin", "cos", "tanh")
 _WIDE_CALLS = {"^": "np.power({}, {})", "fma": "{} * {} + {}"}
 
 
 def for_steps(asked: Asked) -> str:
     steps = evaluated(asked).steps
+    if steps[-1].is_vector:
+        return with_imports(f"print(fv.evaluate({_arguments(asked)}).values)")
     printed = f"  # {float(steps[-1].result)!r}"
     if not all(map(_suits_numpy, steps)):
         return with_imports(f"print(float(fv.evaluate({_arguments(asked)}))){printed}")
@@ -27,7 +30,8 @@ def for_steps(asked: Asked) -> str:
 
 
 def for_repeat(asked: Asked, repeated: Repeat) -> str:
-    steps, times, variable = evaluated(asked).steps, len(repeated.values) - 1, repeated.variable
+    evaluation, times, variable = evaluated(asked), len(repeated.values) - 1, repeated.variable
+    steps, typed = evaluation.steps, evaluation.program.variables[variable]
     printed = f"  # {float(repeated)!r}"
     plain = all(
         _suits_numpy(step)
@@ -38,11 +42,7 @@ def for_repeat(asked: Asked, repeated: Repeat) -> str:
     if not plain:
         arguments = _arguments(asked, times=times, variable=variable)
         return with_imports(f"print(float(fv.repeat({arguments}))){printed}")
-    x = next(
-        f"s{step.number}"
-        for step in steps
-        if step.text.split(".")[-1] == variable and not step.operands
-    )
+    x = next(f"s{step.number}" for step in steps if step.instruction.operands == (typed,))
     lines = [f"s{step.number} = {_in_numpy(step)}" for step in steps if not step.operands]
     lines.append(f"for _ in range({times}):")
     lines += [f"    s{step.number} = {_in_numpy(step)}" for step in steps if step.operands]
@@ -65,9 +65,13 @@ def _arguments(asked: Asked, **more: object) -> str:
 def _suits_numpy(step: Step) -> bool:
     """Whether numpy gives these bits, though it goes by way of float64 or float32."""
     result, format = step.result, step.result.format
+    if step.operation not in (*_ALWAYS_ALIKE, *_THROUGH_FLOAT64) or step.is_vector:
+        return False
+    if step.instruction.by_way_of:
+        return False
     if format.name not in NUMPY_DTYPES or result.mode is not Mode.NEAREST_EVEN or result.saturate:
         return False
-    if step.operation in ("min", "max") or (step.operation not in _ALWAYS_ALIKE and format == FP64):
+    if step.operation in _THROUGH_FLOAT64 and format == FP64:
         return False
     if result.kind == "nan" or format == FP64:
         return True

@@ -7,14 +7,16 @@ from markupsafe import Markup
 
 from floatviz.exact.by_hand import Sign, work_by_hand
 from floatviz.exact.errors import InputError
-from floatviz.exact.formats import Format
 from floatviz.exact.printing import about, brief
 from floatviz.formula.evaluation import Evaluation
+from floatviz.formula.fixes import Fix
+from floatviz.formula.places import Place
 from floatviz.formula.steps import Step
-from floatviz.formula.syntax import Place
+from floatviz.formula.syntax import parse
 from floatviz.formula.wording import digits_for, share
 from floatviz.studies.formula.asked import Asked
 from floatviz.ui import address, by_hand, controls, layout, markup
+from floatviz.ui.formula import strip
 from floatviz.ui.formula.shared import evaluated
 from floatviz.ui.markup import tag
 
@@ -31,29 +33,24 @@ _BY_HAND = ("+", "-", "*")
 
 
 def show(asked: Asked) -> None:
-    draw(evaluated(asked), asked.format)
+    draw(evaluated(asked), asked)
 
 
-def draw(evaluation: Evaluation, format: Format) -> None:
+def draw(evaluation: Evaluation, asked: Asked | None = None) -> None:
+    """With what was `asked`, a fix is offered too."""
     first, last = evaluation.first_trouble, evaluation.steps[-1]
-    opened = _opened(evaluation.steps)
-    rows = []
-    for step in evaluation.steps:
-        cells = [tag("td", cell) for cell in _cells(step, evaluation, format, step is opened)]
-        rows.append(tag("tr.marked" if step is first else "tr", cells))
-        if step is opened:
-            rows.append(tag("tr", tag("td.working", _working(step), colspan=len(_HEAD))))
-    head = tag("thead", tag("tr", [tag("th", name, scope="col") for name in _HEAD]))
     layout.finding(evaluation.finding, source="calculated")
+    which = f"element {last.element:,}, " if last.is_vector else None
+    outcome = [
+        tag("b", "→ ", markup.number(last.result, digits_for(last.result))),
+        tag("small", which, f"true value {last.true.text(digits_for(last.result))}"),
+    ]
+    code = pointed(first.place) if first else tag("code", last.place.formula)
     markup.show(
-        tag(
-            "p.formula-line",
-            pointed(first.place) if first else last.place.formula,
-            " → ",
-            tag("b", markup.number(last.result, digits_for(last.result))),
-            tag("small", f"true value {last.true.text(digits_for(last.result))}"),
-        ),
-        markup.scrolls("The steps", tag("table.data.formula-steps", head, tag("tbody", rows))),
+        tag("p.formula-line", code, " ", tag("span", outcome)),
+        [tag("p.note.warn", note) for note in evaluation.program.notes],
+        _fix(evaluation.fix, asked) if asked and evaluation.fix else None,
+        _table(evaluation),
     )
     layout.note(
         evaluation.evidence,
@@ -62,10 +59,47 @@ def draw(evaluation: Evaluation, format: Format) -> None:
     )
 
 
+def _fix(fix: Fix, asked: Asked) -> Markup:
+    here = address.current()
+    href = here.changed(f=fix.code, format=fix.format, step=None)
+    link = None if here.embedded else tag("a", "Use this fix", href=href, data_link="stay")
+    code = None if fix.format != asked.format else tag("code", _changed_lines(fix.code, asked))
+    return tag("div.formula-fix", tag("p", tag("b", "A fix. "), fix.finding, " ", link), code)
+
+
+def _changed_lines(code: str, asked: Asked) -> str:
+    before = parse(asked.formula).text.splitlines()
+    return "\n".join(line.strip() for line in code.splitlines() if line not in before)
+
+
+def _table(evaluation: Evaluation) -> Markup:
+    opened, rows = _opened(evaluation.steps), []
+    for step in evaluation.steps:
+        row = "tr.marked" if step is evaluation.first_trouble else "tr"
+        cells = [tag("td", cell) for cell in _cells(step, evaluation, step is opened)]
+        rows.append(tag(f"{row}.vector" if step.is_vector else row, cells))
+        if step.is_vector:
+            elements = tag("td.elements", strip.elements(step), colspan=len(_HEAD))
+            rows.append(tag(row, elements))
+        if step is opened:
+            rows.append(tag("tr", tag("td.working", _working(step), colspan=len(_HEAD))))
+    head = tag("thead", tag("tr", [tag("th", name, scope="col") for name in _HEAD]))
+    return markup.scrolls("The steps", tag("table.data.formula-steps", head, tag("tbody", rows)))
+
+
+def shortened(code: str, most: int) -> str:
+    line = " ".join(code.split())
+    return line if len(line) <= most else f"{line[: most // 2]}…{line[-most // 2 :]}"
+
+
+def _opens_by_hand(step: Step) -> bool:
+    return step.operation in _BY_HAND and step.instruction.by_way_of is None
+
+
 def hand(asked: Asked) -> None:
     """The opened step alone, for a lesson."""
     steps = evaluated(asked).steps
-    step = _opened(steps) or next((s for s in reversed(steps) if s.operation in _BY_HAND), None)
+    step = _opened(steps) or next((s for s in reversed(steps) if _opens_by_hand(s)), None)
     if not step:
         raise InputError("This formula has no addition or multiplication to do by hand.")
     markup.show(_working(step))
@@ -74,12 +108,12 @@ def hand(asked: Asked) -> None:
 def pointed(place: Place) -> Markup:
     """The formula, with one stretch of it marked."""
     before, after = place.formula[: place.start], place.formula[place.end :]
-    return markup.join(before, tag("mark", place.text), after)
+    return tag("code", before, tag("mark", place.text), after)
 
 
 def meter(step: Step) -> Markup:
     good, precision = step.good_bits, step.result.format.precision
-    if good is None:
+    if good is None or step.is_test:
         return markup.join("–")
     return markup.join(markup.meter(good / precision), tag("small", f"{good} of {precision}"))
 
@@ -93,35 +127,38 @@ def badge(step: Step, evaluation: Evaluation) -> Markup | None:
 def _opened(steps: Sequence[Step]) -> Step | None:
     def chosen(typed: str) -> Step:
         step = steps[controls.whole_number(1, len(steps))(typed) - 1]
-        if step.operation not in _BY_HAND:
+        if not _opens_by_hand(step):
             raise InputError(f"Step {step.number} is not an addition or a multiplication.")
         return step
 
     return address.current().read("step", chosen, None)
 
 
-def _cells(step: Step, evaluation: Evaluation, format: Format, is_open: bool) -> list[object]:
+def _cells(step: Step, evaluation: Evaluation, is_open: bool) -> list[object]:
     result, here = step.result, address.current()
     opener = None
-    if step.operation in _BY_HAND and not here.embedded:
+    if _opens_by_hand(step) and not here.embedded:
         href = here.changed(step=None if is_open else step.number)
         opener = tag("a", "close" if is_open else "by hand", href=href, data_link="stay")
-    text = step.text if len(step.text) <= 32 else f"{step.text[:15]}…{step.text[-15:]}"
+    is_other_format = result.format != evaluation.program.format and not step.is_test
     error = "–"
     if step.error is not None:
         error = f"+{about(step.error)}" if step.error > 0 else about(step.error)
     return [
         tag("span.muted", step.number),
         [
-            tag("span.mono", text, title=step.text),
+            tag("span.mono", shortened(step.text, 36), title=step.text),
             badge(step, evaluation),
             tag("small", step.calculation if step.operands else "as typed", " ", opener),
         ],
         markup.mono(brief(result.exact, digits_for(result))),
         [
             markup.number(result, digits_for(result)),
-            [" ", markup.chip(result.format)] if result.format != format else None,
-            tag("small", markup.bits(result)),
+            [" ", markup.chip(result.format)] if is_other_format else None,
+            tag(
+                "small",
+                ("true" if result.value else "false") if step.is_test else markup.bits(result),
+            ),
         ],
         markup.mono(error),
         [
@@ -133,7 +170,7 @@ def _cells(step: Step, evaluation: Evaluation, format: Format, is_open: bool) ->
 
 
 def _working(step: Step) -> Markup:
-    left, right = (operand.result for operand in step.operands)
+    left, right = (source.result for source in step.sources)
     result, sign = step.result, cast(Sign, step.operation)
     working = work_by_hand(
         left, right, result.format, result.mode, sign, result.saturate, result.draw
