@@ -63,7 +63,7 @@ class Rounding(NamedTuple):
         mode, shown = self.mode, self._shown
         went_away = abs(Fraction(self.result.value)) > abs(Fraction(self.number))
         if mode is Mode.TOWARD_ZERO:
-            return f"Truncation throws the dropped bits away, which leaves {shown}"
+            return f"Truncation drops the bits that do not fit, which leaves {shown}"
         if mode in (Mode.UP, Mode.DOWN):
             side = "above" if mode is Mode.UP else "below"
             return f"Rounding {mode} takes the neighbour {side}, {shown}, however far it is"
@@ -81,7 +81,8 @@ class Rounding(NamedTuple):
             )
         side = "more" if went_away else "less"
         return (
-            f"The dropped bits are worth {side} than half a gap, so {shown} is the nearer neighbour"
+            f"The bits that do not fit are worth {side} than half a gap, "
+            f"so {shown} is the nearer neighbour"
         )
 
     @property

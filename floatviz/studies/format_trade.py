@@ -25,8 +25,8 @@ class FormatTrade(Result):
             wide = max(rivals, key=lambda format: (format.largest, format.precision))
             if fine != wide:
                 return (
-                    f"The same {width} bits, spent in two ways: {_keeps(fine)}, "
-                    f"while {_keeps(wide)}."
+                    f"{fine} and {wide} both have {width} bits, but share them out differently: "
+                    f"{_keeps(fine)}, while {_keeps(wide)}."
                 )
         by_width = sorted(self.formats, key=lambda format: -format.width)
         return ", while ".join(map(_keeps, dict.fromkeys([by_width[0], by_width[-1]]))) + "."
@@ -36,13 +36,14 @@ class FormatTrade(Result):
         """A sentence on where each format starts to miss whole numbers."""
         doubling = "The gap between neighbours doubles at every power of two"
         starts = [
-            f"{2**format.precision:,} in {format}"
+            f"{format.first_missing_integer - 1:,} in {format}"
             for format in self.formats
             if format.largest > 2**format.precision
         ]
         if not starts:
-            return f"{doubling}, though in these formats it never passes 1."
-        return f"{doubling}, and passes 1 at {listed(starts[:_MOST_NAMED])}."
+            return f"{doubling}, though in these formats it is never more than 1."
+        where = listed(starts[:_MOST_NAMED])
+        return f"{doubling}, so whole numbers start to be skipped after {where}."
 
 
 class OneFormat(Result):
@@ -54,8 +55,8 @@ class OneFormat(Result):
         is_named = format.name != f"e{format.exponent_bits}m{format.fraction_bits}"
         known = f" That is {format}." if is_named else ""
         return (
-            f"With {format.width} bits in all, it keeps about "
-            f"{format.precision * math.log10(2):.1f} decimal digits, from "
+            f"With {format.width} bits in all, this format keeps about "
+            f"{format.precision * math.log10(2):.1f} decimal digits. Its sizes run from "
             f"{brief(format.smallest, 3)} to {brief(format.largest, 5)}.{known}"
         )
 
@@ -64,7 +65,7 @@ class OneFormat(Result):
         """A sentence on how many values there are. A code counts the values below its own."""
         format = self.format
         lowest, below_one = Stored(format, 0).value, round_number(1, format, mode="up").code
-        mirrored = ", mirrored below zero" if format.signed else ""
+        mirrored = " (and their negatives)" if format.signed else ""
         return (
             f"{format} has {format.largest_code + 1} values from {brief(lowest, 3)} to "
             f"{brief(format.largest, 6)}{mirrored}, and {below_one} of them are below 1."
@@ -78,4 +79,4 @@ def end_of(format: Format) -> str:
 
 def _keeps(format: Format) -> str:
     bits = counted(format.precision, "significant bit")
-    return f"{format} keeps {bits} and ends at {end_of(format)}"
+    return f"{format} keeps {bits} and goes up to {end_of(format)}"

@@ -28,8 +28,8 @@ class RoundingBias(Result):
     def finding(self) -> str:
         (_, truncated), (other, rounded) = self.errors.items()
         return (
-            f"Over {_POINTS} numbers in this range, truncation is off by {fmean(truncated):+.2f} "
-            f"of a gap on average, and {other} by {fmean(rounded):+.2f}."
+            f"Over {_POINTS} numbers in this range, the average error is {fmean(truncated):+.2f} "
+            f"of a gap with truncation, and {fmean(rounded):+.2f} with {other}."
         )
 
 

@@ -96,3 +96,31 @@ def test_the_bits_download_as_svg(visit):
     with page.expect_download() as download:
         page.get_by_role("link", name="Download the bits").click()
     assert "0x3DCD" in download.value.path().read_text()
+
+
+def test_typed_hex_is_read_as_bits_switched_by_a_click_and_worked(visit):
+    page = visit("")
+    box = page.get_by_role("textbox", name="Number")
+    box.fill("0x3C00")
+    box.press("Enter")
+    expect_hex(page, fp16="3C00", fp32="3F800000")
+    expect(page).to_have_url(re.compile("as=fp16"))
+    page.get_by_role("link", name="bf16 bits").click()
+    expect_hex(page, bf16="3C00", fp32="3C000000")
+    page.get_by_role("link", name="Show the working").click()
+    expect(page.locator(".stages")).to_contain_text("120 − 127 = -7")
+    bit(page, "bf16", 7).click()
+    expect(page.locator(".stages")).to_contain_text("121 − 127 = -6")
+    expect(page).not_to_have_url(re.compile("as="))
+
+
+def test_a_term_opens_by_tap_and_by_keyboard_within_a_phones_screen(visit):
+    page = visit("", width=390, height=800)
+    tip = page.locator(".term-meaning")
+    page.locator(".finding dfn", has_text="bf16").click()
+    expect(tip).to_contain_text("the range of fp32")
+    expect(tip).to_be_in_viewport(ratio=1)
+    page.keyboard.press("Tab")
+    expect(tip).to_contain_text("exact arithmetic")
+    page.keyboard.press("Escape")
+    expect(tip).to_have_count(0)

@@ -33,6 +33,10 @@ def serious_findings(page):
 
 
 OTHER_VIEWS = [
+    "?x=00 00 C4 41&open=working",
+    "?x=-1e-310&open=working&format=fp64",
+    "?x=0.1%2B0.2",
+    "lessons?lesson=bits&step=2",
     "lessons?symptom=all",
     "lessons?lesson=sum&step=4&guess=a",
     "formula?view=compare",

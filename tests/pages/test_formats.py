@@ -7,7 +7,8 @@ from floatviz.exact.formats import FORMATS
 def test_it_opens_on_the_trade_between_fp16_and_bf16():
     visit = Visit("formats")
     assert (
-        "fp16 keeps 11 significant bits and ends at 65504, while bf16 keeps 8" in visit.findings[0]
+        "fp16 keeps 11 significant bits and goes up to 65504, while bf16 keeps 8"
+        in visit.findings[0]
     )
     assert "2,048 in fp16 and 256 in bf16" in visit.findings[1]
     assert "e3m2fn has 32 values from 0 to 28" in visit.findings[2]

@@ -9,7 +9,7 @@ from floatviz.ui import address
 
 def test_it_opens_on_a_live_run():
     visit = Visit("linear")
-    assert visit.findings[0].startswith("bf16 is furthest from float64, by 0.3")
+    assert visit.findings[0].startswith("bf16 is furthest from the fp64 result, by 0.3")
     assert "largest cause is rounding the inputs: without it" in visit.findings[0]
     assert "measured on" in visit.findings[0]
     assert not visit.problems
@@ -20,10 +20,10 @@ def test_it_opens_on_a_live_run():
     [
         ("k=4096&data=positive&scale=5000", "because 960 results passed 65504"),
         ("scale=1e6", "of the layer's own numbers and "),
-        ("scale=0", "Every output equals float64's"),
+        ("scale=0", "Every output equals the fp64 result"),
         ("scale=1e-9", "by 100% of a typical output. The cause is underflow"),
         ("quantize=mxfp4", "With the weights in mxfp4, "),
-        ("m=1&k=1&n=1&bias=0&formats=fp32", "fp32 is off float64"),
+        ("m=1&k=1&n=1&bias=0&formats=fp32", "fp32 is off from the fp64 result"),
     ],
 )
 def test_findings_and_snippets(query, finding):

@@ -29,7 +29,7 @@ def test_one_preset_shows_gpus_disagreeing_and_the_other_fp8s_short_sum():
     assert share == pytest.approx(100 - 100 * alike.mean(), abs=0.06)
     assert "predicted" not in disagree.text or "measured on" in disagree.findings[1]
     assert float(re.search(r"off by (\S+) of", short.findings[0])[1]) > 0.01
-    assert "cut to the 14 bits" in short.text
+    assert "only the 14 bits" in short.text
 
 
 def test_the_block_belongs_to_the_open_cell():

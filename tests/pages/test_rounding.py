@@ -31,9 +31,9 @@ def test_a_chain_shows_double_rounding():
 
 def test_truncation_is_biased_and_rounding_is_not():
     assert (
-        "off by -0.50 of a gap on average, and nearest-even by" in Visit("rounding?open=range").text
+        "the average error is -0.50 of a gap with truncation" in Visit("rounding?open=range").text
     )
-    assert "off by +0.50" in Visit("rounding?x=-7&open=range").text
+    assert "error is +0.50" in Visit("rounding?x=-7&open=range").text
     assert "must rise" in Visit("rounding?open=range&from=2&to=1").problems[0]
 
 

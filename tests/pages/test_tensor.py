@@ -69,7 +69,7 @@ def test_the_block_shown_is_the_one_that_holds_the_value():
 def test_an_outlier_harms_its_own_block_only():
     visit = Visit("tensor?data=weights&view=quantize&per=32&open=outlier&outlier=100")
     assert "to 100%" in visit.findings[-1]
-    assert "and 31 do now" in visit.findings[-1]
+    assert "and 31 with it" in visit.findings[-1]
     with_it, without = (trace["y"] for trace in visit.charts[-1]["data"])
     assert with_it[32:] == without[32:]
 

@@ -37,12 +37,13 @@ def test_each_cause_gets_its_own_error():
 
 def test_a_nan_that_was_given_is_no_formats_fault():
     assert study([[1, 1]], [[math.nan, 1], [257, 0]]).finding == (
-        "Your weights already hold inf or NaN, which spoils 1 of 2 outputs in any format, float64 "
-        "included. bf16 is furthest from float64 on the others, by 0.389% of a typical output. "
+        "Your weights already hold inf or NaN, which spoils 1 of 2 outputs in any format, fp64 "
+        "included. bf16 is furthest from the fp64 result on the others, "
+        "by 0.389% of a typical output. "
         "The causes are rounding the inputs and rounding the output together: without them, the "
         "error would be 0%."
     )
-    assert "fp" not in study([[math.inf, 1]], [[1, 1]]).finding
+    assert study([[math.inf, 1]], [[1, 1]]).finding.endswith("in any format, fp64 included.")
 
 
 def test_no_format_is_singled_out_for_what_quantizing_did_to_all():
@@ -85,7 +86,7 @@ def test_an_overflow_is_traced_to_each_step_that_would_cause_it(x, w, accumulato
         ([2048, 1, 1], [1, 1, 1], {"accumulator": "fp16"}, "cause is accumulating: without it"),
         ([1, 0], [0.25, 7], {"scheme": "int4"}, "cause is quantizing the weights: without it"),
         ([1e-9, 0], [1, 1], {}, "The cause is underflow"),
-        ([2049, -2048, -1], [1, 1, 1], {}, "not 0, where float64's all are"),
+        ([2049, -2048, -1], [1, 1, 1], {}, "not 0, where fp64's all are"),
     ],
 )
 def test_the_cause_named_is_the_one_that_mends_it(x, w, options, words):

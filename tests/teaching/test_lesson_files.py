@@ -162,3 +162,14 @@ def test_the_markup_is_code_emphasis_and_bold():
 )
 def test_arithmetic_is_not_markup(text):
     assert prose.spans(prose.computed(text)) == [(None, text)]
+
+
+@pytest.mark.parametrize(
+    ("shown", "cause"),
+    [("6.5", "should be like"), ("binary: 12", "not binary"), ("fp17: 1", "not a format")],
+)
+def test_a_bad_exhibit_is_named_with_its_step(tmp_path, shown, cause):
+    lesson = tmp_path / "one.toml"
+    lesson.write_text(TEXT.replace("[[step]]", f'[[step]]\nshow = ["{shown}"]', 1))
+    with pytest.raises(InputError, match=f"step 1: show: .*{cause}"):
+        load(lesson)

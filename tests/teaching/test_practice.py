@@ -276,3 +276,9 @@ def test_every_code_can_be_given_as_bare_hex(format):
     for code in range(2 ** decode(0, format).format.width):
         stored = decode(code, format)
         assert str(stored.value) in map(str, as_values(stored.hex, stored.format)), stored.hex
+
+
+@pytest.mark.parametrize("format", ["half excess 16", "e4m3b20", "e4m3b-8", "e2m1b900"])
+def test_any_bias_can_be_practised(format):
+    for exercise in first(120, "1-1", format):
+        assert mark(exercise, exercise.answer).right and steps(exercise)

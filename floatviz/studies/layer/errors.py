@@ -35,10 +35,11 @@ class LayerErrors(Result, eq=False):
         if not shares:
             return "No output would be finite even if its products were added exactly."
         sentences = []
-        if changed := [f"{percent(share)} in {name}" for name, share in shares.items() if share]:
-            sentences.append(
-                f"Adding up the products exactly would change some outputs: {listed(changed)}."
-            )
+        changed = [
+            f"{percent(share)} of the outputs in {name}" for name, share in shares.items() if share
+        ]
+        if changed:
+            sentences.append(f"Rounding while adding up the products changed {listed(changed)}.")
         if unchanged := [name for name, share in shares.items() if not share]:
             sentences.append(f"In {listed(unchanged)}, adding up the products lost nothing.")
         return " ".join(sentences)
@@ -55,7 +56,7 @@ class LayerErrors(Result, eq=False):
         ]
         sentence = (
             f"Your {listed(holders)} already hold inf or NaN, which spoils "
-            f"{_of_outputs(run.breaks.given, run)} in any format, float64 included."
+            f"{_of_outputs(run.breaks.given, run)} in any format, fp64 included."
         )
         if run.breaks.quantizing:
             sentence += f" The shared scale of {self.recipe.scheme} spreads it to "
@@ -91,13 +92,17 @@ class LayerErrors(Result, eq=False):
         worst = max(compared, key=lambda run: run.split.total)
         if not worst.split.total:
             outputs = "Every other output" if worst.broken else "Every output"
-            return f"{outputs} equals float64's in {listed(run.format for run in compared)}."
-        subject = f"{worst.format} is {'furthest from' if len(compared) > 1 else 'off'} float64"
+            return f"{outputs} equals the fp64 result in {listed(run.format for run in compared)}."
+        distance = "furthest" if len(compared) > 1 else "off"
+        subject = f"{worst.format} is {distance} from the fp64 result"
         where = ""
         is_tie = all(run.split.total > _ALIKE * worst.split.total for run in compared)
         if is_tie and len(compared) > 1:
             worst = max(compared, key=lambda run: run.blame.remaining)
-            subject, where = "each format is about as far from float64", f" in {worst.format}"
+            subject, where = (
+                "each format is about as far from the fp64 result",
+                f" in {worst.format}",
+            )
         if worst.broken:
             subject += " on the others"
         if self.recipe.scheme:
@@ -105,7 +110,7 @@ class LayerErrors(Result, eq=False):
         elif where:
             subject = subject.capitalize()
         if math.isinf(worst.split.total):
-            return f"{subject}: it has outputs that are not 0, where float64's all are."
+            return f"{subject}: it has outputs that are not 0, where fp64's all are."
         error = f"by {percent(worst.split.total)} of a typical output"
         return f"{subject}, {error}. {_cause(worst, where)}"
 

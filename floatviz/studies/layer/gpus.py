@@ -50,8 +50,8 @@ class GpuComparison(Result, eq=False):
         worst = max(self.gpus, key=lambda name: np.nan_to_num(self.errors[name]))
         if 0 < self.errors[worst] < math.inf:
             sentence += (
-                f"; {worst}'s sums are off by {about(self.errors[worst], 2)} of a typical output, "
-                f"against {about(self.errors[LOOP], 2)} for a plain fp32 loop"
+                f". The {worst}'s sums are off by {about(self.errors[worst], 2)} of a typical "
+                f"output, and those of a plain fp32 loop by {about(self.errors[LOOP], 2)}"
             )
         if broken := np.count_nonzero(~np.isfinite(self.exact)):
             sentence += (
@@ -93,8 +93,10 @@ class BlockLoss(Result, eq=False):
         if cut := np.count_nonzero(block.kept != block.terms):
             losers = f"{cut} of the {len(block.terms)} terms {'loses' if cut == 1 else 'lose'} bits"
         top, last = exponent_of(block.power), exponent_of(block.last_kept)
-        sentence = f"In {self.where}, {losers} when all are cut to the {top - last + 1} bits "
-        sentence += f"from {power(top)} down"
+        sentence = (
+            f"In {self.where}, only the {top - last + 1} bits from {power(top)} down are kept, "
+        )
+        sentence += f"so {losers}" if cut else f"but {losers}"
         if whole := np.count_nonzero((block.kept == 0) & (block.terms != 0)):
             sentence += f", and {whole} of those {'is' if whole == 1 else 'are'} lost whole"
         return f"{sentence}."

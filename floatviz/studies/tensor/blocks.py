@@ -77,8 +77,9 @@ class Outlier(Result, eq=False):
             return "Only zeros, if anything, share this value's scale, so an outlier harms nothing."
         return (
             f"One outlier of {about(self.size)} takes the error of the values that share its scale "
-            f"from {words.error(before.relative_error)} to {words.error(after.relative_error)}; "
-            f"of {self.neighbours}, {before.vanished} vanished before and {after.vanished} do now."
+            f"from {words.error(before.relative_error)} to {words.error(after.relative_error)}. "
+            f"Of those {self.neighbours}, {before.vanished} became 0 without it, and "
+            f"{after.vanished} with it."
         )
 
 

@@ -111,7 +111,7 @@ class TensorAudit(Result):
     def _quantized(self) -> str:
         held, vanished = self.profile, self.damage.vanished
         sentence = f"{self.target} takes {words.bits(self.bits_per_value)} bits a value, "
-        sentence += f"scales counted{self._error_clause(held.not_finite > 0)}"
+        sentence += f"including its scales{self._error_clause(held.not_finite > 0)}"
         if vanished:
             sentence += f" and {words.some(vanished, held.size, 'vanishes', 'vanish')} to 0"
         return f"{sentence}."

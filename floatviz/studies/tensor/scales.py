@@ -72,7 +72,7 @@ class FormatComparison(Result, eq=False):
         first = next(iter(self.audits.values()))
         if first.profile.nans == first.profile.size:
             return "There is nothing to compare: every value is NaN."
-        where = f"At a scale of {power(first.exponent)}" if first.exponent else "Unscaled"
+        where = f"At a scale of {power(first.exponent)}" if first.exponent else "With no scaling"
         whole = [
             format
             for format, audit in self.audits.items()

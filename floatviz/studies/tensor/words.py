@@ -4,7 +4,10 @@ from fractions import Fraction
 
 from floatviz.exact.printing import about, percent
 
-ERROR_MEANS = "Error is ‖result − x‖ / ‖x‖, over the values whose result is finite."
+ERROR_MEANS = (
+    "The error is the typical size (root mean square) of the changes, as a share of that of the "
+    "values. It leaves out results that are inf or NaN."
+)
 
 
 def share(count: int, size: int) -> str:

@@ -2,6 +2,7 @@
 
 from fractions import Fraction
 
+from floatviz.exact.formats import Format
 from floatviz.exact.printing import power
 from floatviz.exact.stored import Stored
 from floatviz.exact.values import power_of_two
@@ -23,6 +24,11 @@ from floatviz.studies.working.specials import why_these_bits
 ALL_DIGITS = 60  # enough for any significand
 
 
+def field_widths(format: Format) -> str:
+    fields = Stored(format, 0).fields
+    return listed(counted(len(field.bits), f"{field.name} bit") for field in fields)
+
+
 def from_hex(number: Stored) -> Stage:
     width = number.format.width
     return stage(
@@ -37,8 +43,7 @@ def from_hex(number: Stored) -> Stage:
 def stages(number: Stored) -> list[Stage]:
     """From the fields on."""
     format = number.format
-    widths = listed(counted(len(field.bits), f"{field.name} bit") for field in number.fields)
-    fields = stage("The fields", f"{format} has {widths}.", spaced_fields(number))
+    fields = stage("The fields", f"{format} has {field_widths(format)}.", spaced_fields(number))
     if special := why_these_bits(number):
         return [fields, stage("A special case", *special)]
     sign = "1, so the number is negative" if number.negative else "0, so the number is positive"

@@ -2,22 +2,28 @@
 
 from fractions import Fraction
 
-from floatviz.exact.formats import Format
+from floatviz.exact.formats import Format, Specials
 from floatviz.exact.printing import exact, power
 from floatviz.exact.stored import Stored
 from floatviz.studies.working import to_bits, to_decimal
 from floatviz.studies.working.lines import Stage, equation, stage
 from floatviz.teaching.practice.exercises import Exercise, written
 
+_SPECIALS = {
+    Specials.IEEE: "An exponent field of all ones means infinity or NaN.",
+    Specials.NAN_ON_TOP: "It has no infinity, and an exponent and fraction of all ones mean NaN.",
+    Specials.NAN_FOR_MINUS_ZERO: "It has no infinity, and the code that -0 would have means NaN.",
+    Specials.NONE: "It has no infinity and no NaN.",
+}
+
 
 def layout_of(format: Format) -> str:
     """All that a question takes for granted."""
-    fields = ", ".join(f"{len(f.bits)} {f.name}" for f in Stored(format, 0).fields)
     ties = "ties to even" if format.fraction_bits else "ties upward"
     caution = " (the textbook format; GPUs use e4m3fn)" if format.name == "e4m3" else ""
     return (
-        f"Bits of {format}{caution}: {fields}. The bias is {format.bias}; {format.specials.value}. "
-        f"Round to nearest, {ties}."
+        f"{format}{caution} has {to_decimal.field_widths(format)}, and its bias is {format.bias}. "
+        f"{_SPECIALS[format.specials]} Round to nearest, {ties}."
     )
 
 

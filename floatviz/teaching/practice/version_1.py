@@ -139,7 +139,8 @@ def _overflow(dice: _Dice, format: Format) -> Exercise:
         return Exercise(
             "overflow", format, _held(format.largest - short * gap, format), _held(y, format)
         )
-    first = dice.pick(range(format.max_exponent // 2, format.max_exponent + 1))
+    low, high = sorted((format.max_exponent // 2, format.max_exponent))
+    first = dice.pick(range(low, high + 1))
     exponents = first, format.max_exponent - first + dice.pick((-1, 0, 0, 1))
     x, y = (_held((1 + _leading(dice, format, 2)) * power_of_two(e), format) for e in exponents)
     return Exercise("overflow", format, x, y, "*")

@@ -26,7 +26,8 @@ def verdict(report: Report, source: str) -> None:
         tag("div.rulers", rows),
         tag(
             "p.note",
-            "Significant bits, found at M = {:,}, K = {:,} and N = {:,}.".format(*report.shape),
+            "Significant bits, found with a batch of {:,} (M), {:,} inputs (K) and {:,} outputs "
+            "(N).".format(*report.shape),
         ),
         [tag("p.note.doubt", doubt) for doubt in report.doubts],
     )

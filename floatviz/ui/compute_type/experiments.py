@@ -23,7 +23,8 @@ def batch(device: Device, format: str) -> None:
     markup.show(markup.table("A row alone and in a batch", head, rows))
     _note(
         LAYER,
-        "Shape picks the kernel, and so the order of addition. A 16-bit output often hides that.",
+        "The library picks a kernel by the layer's shape, and each kernel adds in its own order. "
+        "Rounding the output to 16 bits often hides the difference.",
     )
 
 
@@ -39,7 +40,7 @@ def bias(device: Device, format: str) -> None:
     markup.show(markup.table("A fused bias and a separate one", head, [_cells(found, format)]))
     _note(
         LAYER,
-        "Written apart, the product is stored in the output's format before the bias is added.",
+        "In x @ w.T + b, the product is rounded to the output's format before the bias is added.",
     )
 
 
@@ -65,7 +66,7 @@ def flags(device: Device) -> None:
         markup.show(
             tag("p.setting", markup.mono(trial.setting)), markup.table(trial.title, head, rows)
         )
-    why = "A flag only permits: the library may still choose a wider kernel."
+    why = "A flag allows less precision but does not force it: the library may still use more."
     if device.kind != "cuda":
         why += " tf32, reduced-precision reduction and fp16 accumulation are flags of CUDA GPUs."
     _note(LONG_LAYER, why)
@@ -84,6 +85,7 @@ def _cells(comparison: Comparison, format: str) -> tuple[str, Markup | None, str
 
 def _note(shape: Shape, why: str) -> None:
     layout.note(
-        f"{why} The layer is random, with M = {shape.m}, K = {shape.k} and N = {shape.n}. "
-        "Errors are root mean square, relative to float64's result from the same inputs."
+        f"{why} The layer is random, with a batch of {shape.m}, {shape.k} inputs and "
+        f"{shape.n} outputs. Each error is the typical size (root mean square), as a share of "
+        "the fp64 result from the same inputs."
     )

@@ -14,12 +14,13 @@ def order(tree: Tree | None, k: int, source: str) -> None:
     markup.show(markup.scrolls("The order of addition", _drawn(tree)))
     traced = len(leaves(tree))
     layout.note(
-        "Each number is a product's place along K, and each dot is one addition. ",
+        "Each number is a product's place in the sum, and each dot is one addition. ",
         f"{traced} of the {k:,} products were traced, and the rest were 0. "
         if traced < k
         else None,
-        "A huge product and its negative swallow the small ones that join them before they "
-        "cancel, so the result counts the rest. Trying every pair gives the tree.",
+        "To find this, two of the products are made huge and opposite. Any small one that is "
+        "added before they cancel is absorbed, so the result counts the others. Trying every "
+        "pair of places gives the tree.",
     )
 
 

@@ -29,8 +29,8 @@ def _log10(value: Fraction) -> float:
 @cached
 def _picture(formats: tuple[Format, ...]) -> Markup:
     """A bar for the range, on a logarithmic scale, beside a square for each significant bit."""
-    low = min(_log10(format.smallest) for format in formats)
-    high = max(_log10(format.largest) for format in formats)
+    low = min(0, *(_log10(format.smallest) for format in formats))  # 1 is always marked
+    high = max(0, *(_log10(format.largest) for format in formats))
 
     def place(exponent: float) -> str:
         return f"{100 * (exponent - low) / (high - low):.2f}%"
@@ -85,7 +85,7 @@ def _table(formats: tuple[Format, ...]) -> Markup:
         "Smallest",
         "Gap at 1",
         "First missing integer",
-        "Also holds",
+        "Special values",
     )
     return markup.table("The limits of each format", head, map(_limits, formats))
 
@@ -126,9 +126,11 @@ def spacing(formats: Sequence[Format]) -> None:
 
 
 def _staircase(format: Format, low: int, high: int) -> charts.Trace:
-    first = max(format.min_exponent - format.fraction_bits, low)
-    exponents = range(first, min(format.max_exponent + 1, high))
-    sizes = [2.0**exponent for exponent in exponents] + [min(float(format.largest), 2.0**high)]
+    own = range(format.min_exponent - format.fraction_bits, format.max_exponent + 1)
+    # An unusual bias can put a whole format outside the usual window.
+    exponents = range(max(own.start, low), min(own.stop, high)) or own
+    end = min(format.largest, Fraction(2) ** exponents.stop)
+    sizes = [2.0**exponent for exponent in exponents] + [float(end)]
     gaps = [float(format.gap_at(exponent)) for exponent in exponents]
     trace = charts.line(sizes, [*gaps, gaps[-1]], format, hovertemplate="from %{x:.3g}: %{y:.3g}")
     # Dashes would hide the steps, so a symbol at each end tells the lines apart.

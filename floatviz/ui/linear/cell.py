@@ -29,13 +29,13 @@ def show(setting: Setting, runs: Sequence[LayerRun]) -> None:
     cell = open_cell(*setting.layers(), run, row, column)
     layout.finding(cell.finding, source=live.measured_on(setting.device))
     stages = [
-        ("float64, from the original numbers", _in_float64(cell.reference), None),
+        ("fp64, from the original numbers", _in_float64(cell.reference), None),
         (f"Exact, from the numbers in {cell.format}", _in_float64(cell.exact), None),
         (f"That, rounded to {cell.best.format}", markup.number(cell.best), markup.bits(cell.best)),
         ("What the device returned", markup.number(cell.measured), markup.bits(cell.measured)),
     ]
     head = ("Stage", "Value", "Bits")
-    markup.show(markup.table("From float64 to the device's result", head, stages, marked=[3]))
+    markup.show(markup.table("From fp64 to the device's result", head, stages, marked=[3]))
     _running_sum(cell.terms, cell.format)
     _largest_products(cell)
 
@@ -51,7 +51,7 @@ def _running_sum(terms: Floats, format: Format) -> None:
     name = "products" if len(shown) == len(terms) else f"products ({_POINTS:,} of them)"
     dot = {"color": palette.REFERENCE, "size": 3}
     products = charts.points(shown, terms[shown], dot, name=name)
-    running = charts.line(shown, sums[shown], format, name="running sum, in float64")
+    running = charts.line(shown, sums[shown], format, name="running sum, in fp64")
     running["line"]["dash"] = "solid"
     charts.show(
         [products, running],

@@ -31,9 +31,9 @@ def maps(study: LayerErrors, device: Device) -> None:
     stops = ",".join(f"rgb({red},{green},{blue})" for red, green, blue in _HEAT.tolist())
     legend = tag(
         "p.note.heat-legend",
-        f"Each pixel is {pixel}; click to open one. Error against float64: 1e{DECADES[0]}",
+        f"Each pixel is {pixel}; click to open one. Its error, against fp64: from 1e{DECADES[0]}",
         tag("i", style=f"background:linear-gradient(90deg,{stops})"),
-        "1 × a typical output",
+        "to 1 times a typical output",
         [tag("i.broken", style=f"background:{palette.TROUBLE}"), "inf or NaN"]
         if any(run.broken for run in runs)
         else None,
@@ -112,8 +112,9 @@ def causes(study: LayerErrors, device: Device) -> None:
     ]
     markup.show(markup.table("Error, time and memory in each format", head, rows))
     layout.note(
-        "Errors are root-mean-square over the finite outputs, as a share of float64's. The causes "
-        "add up cell by cell, and partly cancel. Memory is that of the operands and the output. "
+        "Each error is the typical size (root mean square) over the finite outputs, as a share "
+        "of the fp64 result. The causes partly cancel, so they need not add up to the total. "
+        "Memory counts the inputs, the weights and the output. "
         "Time is the quickest of several calls, on one thread if on a CPU."
     )
 
@@ -137,6 +138,6 @@ def spread(runs: Sequence[LayerRun], device: Device) -> None:
         yaxis=charts.axis("outputs", tickformat=".0%"),
     )
     layout.note(
-        "The first and last bins take all that lies beyond them. ",
+        "Errors beyond either end of the chart are counted at that end. ",
         markup.source(live.measured_on(device)),
     )

@@ -96,9 +96,9 @@ def _table(
         tag("div.gpu-table", markup.table("The layer on each machine", head, rows, [len(rows) - 1]))
     )
     layout.note(
-        f"All get the same {storage} numbers, without the bias, and return fp32. The models are of "
-        "the tensor core's instruction, used along K in order: a library that splits K, or moves "
-        "fp8's sum into fp32 now and then, gives other results."
+        f"Every GPU gets the same {storage} numbers, without the bias, and returns fp32. Each "
+        "simulated tensor core takes the products in order. A real library may split a long sum "
+        "into parts, or move an fp8 sum into fp32 now and then, and so give other results."
     )
 
 

@@ -27,10 +27,10 @@ def why(rounded: Rounded) -> None:
         [_expansion(rounded, cut), _number_line(rounded, cut)] if cut and has_pictures else None,
         markup.facts(
             {
-                "Read as": markup.mono(read_as(rounded.exact)),
+                "Your number": markup.mono(read_as(rounded.exact)),
                 "Stored": [markup.number(rounded, 20), " ", markup.mono(f"(0x{rounded.hex})")],
                 "Error": reading.error(rounded),
-                "IEEE flags": ", ".join(rounded.flags) or "none",
+                "IEEE 754 flags": ", ".join(rounded.flags) or "none",
             }
         ),
     )
@@ -155,5 +155,5 @@ def every_mode(rounded: Rounded, seed: int) -> None:
         )
         for result in results
     ]
-    head = ("Mode", "Stored", "Bits", "Error", "IEEE flags")
+    head = ("Mode", "Stored", "Bits", "Error", "IEEE 754 flags")
     markup.show(markup.table("Every rounding mode", head, rows, [list(Mode).index(rounded.mode)]))

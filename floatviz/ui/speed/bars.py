@@ -46,7 +46,11 @@ def table(now: Sequence[Series], older: Sequence[Series], at_most: int | None) -
     drawn = tag("table", tag("thead", tag("tr", head)), tag("tbody", rows))
     return markup.join(
         markup.scrolls("Each format's speed against fp32, and its error", drawn),
-        tag("p.note", "Medians ± half the interquartile range. Errors are relative to fp64."),
+        tag(
+            "p.note",
+            "Each time is the middle one of many runs, and ± is half the spread of the middle half "
+            "of them. Each error is a share of the fp64 result.",
+        ),
     )
 
 

@@ -72,7 +72,10 @@ def by_size(race: Race) -> None:
             ticktext=["same" if tick == 1 else w for tick, w in zip(ticks, words, strict=True)],
         ),
     )
-    layout.note("Small matrices stay in the cache. A line ends where a run would take too long.")
+    layout.note(
+        "Small matrices fit in the processor's fast cache. "
+        "A line ends where a run would take too long."
+    )
 
 
 def rates(race: Race) -> None:
@@ -92,7 +95,7 @@ def rates(race: Race) -> None:
             for format, timing in found.items()
             if format != COPY
         ]
-    head = ("Operation", "Format", "Time", "GB/s", "GFLOP/s", "A copy's GB/s", "Bound by")
+    head = ("Operation", "Format", "Time", "GB/s", "GFLOP/s", "GB/s of a plain copy", "Limited by")
     markup.show(markup.table("Rates and limits", head, rows))
 
 

@@ -58,7 +58,7 @@ def show_libraries(asked: Asked, total: Total) -> None:
     _table("Library sums", "Function", rows)
     layout.note(
         "Each library picks its own order and accumulator, which can change with the dtype, "
-        "the axis and the device. This is one contiguous array, rounded to nearest-even."
+        "the axis and the device. Here the terms are one plain array, rounded to nearest-even."
     )
 
 

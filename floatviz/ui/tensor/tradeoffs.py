@@ -98,7 +98,7 @@ def _scatter(study: ErrorForBits, schemes: list[Scheme]) -> None:
         [dots],
         "Each scheme's error against its bits per value",
         height=420,
-        xaxis=charts.axis("Bits a value, scales counted"),
+        xaxis=charts.axis("Bits a value, including the scales"),
         yaxis=charts.axis(
             "Error",
             log=True,
