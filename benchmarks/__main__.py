@@ -1,4 +1,4 @@
-"""`python -m benchmarks [NAME ...]` prints the tables of docs/performance.md."""
+"""`python -m benchmarks [NAME ...]` measures floatviz beside its peers and its targets."""
 
 import importlib
 import pkgutil

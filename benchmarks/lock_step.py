@@ -97,6 +97,7 @@ def run():
             )
             p95 = statistics.quantiles(clicks, n=20, method="inclusive")[-1]
             yield within("A click on Bits meanwhile, p95", p95, 0.25)
+            yield Row("The slowest, which came in just behind them all", duration(max(clicks)))
         for name, link in {
             "a sweep": "formula?view=sweep&points=100000",
             "a sorted sum": "sum?terms=normal&n=20000000&order=sorted",
