@@ -11,7 +11,7 @@ from floatviz.exact.modes import Mode, get_mode
 from floatviz.exact.printing import exact
 from floatviz.exact.stored import Stored
 from floatviz.exact.values import Value
-from floatviz.studies.meanings import NUMBER
+from floatviz.studies.meanings.meaning import NUMBER
 from floatviz.studies.number import InEachFormat, in_each_format
 from floatviz.ui import address, controls, downloads, layout, markup, snippets
 from floatviz.ui.address import Address

@@ -40,14 +40,13 @@ class SumBesideAnswer(Result):
         return abs(total - answer)
 
     @property
-    def rows(self) -> list[Row]:
-        left, right, answer = (_typed(each) for each in (self.left, self.right, self.answer))
-        return [
-            Row(f"{left} is stored as", self.left),
-            Row(f"{right} is stored as", self.right),
-            Row(f"Their {'sum' if self.sign == '+' else 'difference'} is stored as", self.total),
-            Row(f"{answer} is stored as", self.answer),
-        ]
+    def operands(self) -> list[Row]:
+        return [_stored(self.left), _stored(self.right)]
+
+    @property
+    def results(self) -> list[Row]:
+        operation = "sum" if self.sign == "+" else "difference"
+        return [Row(f"The {operation} is stored as", self.total), _stored(self.answer)]
 
     @property
     def finding(self) -> str:
@@ -62,8 +61,12 @@ class SumBesideAnswer(Result):
         )
 
     def _figure(self) -> Table:
-        rows = [(label, number.decimal, number.hex) for label, number in self.rows]
+        rows = [(label, each.decimal, each.hex) for label, each in self.operands + self.results]
         return Table(["", "Value", "Hex"], rows, [2, 3])
+
+
+def _stored(number: Rounded) -> Row:
+    return Row(f"{_typed(number)} is stored as", number)
 
 
 def _typed(number: Rounded) -> str:

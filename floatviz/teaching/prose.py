@@ -11,7 +11,9 @@ _STYLED = re.compile(
     r"|(?<![\w*)])\*\*(?P<strong>[^\s*](?:[^*]*[^\s*])?)\*\*(?![\w*(])"
     r"|(?<![\w*)])\*(?P<em>[^\s*](?:[^*]*[^\s*])?)\*(?![\w*(])"
 )
-_COMPUTED = re.compile(r"`[^`]+`|\{ ?(?P<format>[A-Za-z][\w.]*) ?:(?P<formula>[^{}]*)\}")
+_COMPUTED = re.compile(
+    r"`[^`]+`|\{ ?(?P<format>[A-Za-z][\w.]*(?:b-\d+\w*)?) ?:(?P<formula>[^{}]*)\}"
+)
 
 
 class Span(NamedTuple):

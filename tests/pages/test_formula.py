@@ -115,7 +115,7 @@ def test_a_link_with_a_name_that_cuda_lacks_still_opens():
 @pytest.mark.parametrize(
     ("name", "words"),
     [
-        ("0.1 + 0.2", "is 0.2999267578125, which fp16 stores as 0.2998046875"),
+        ("0.1 + 0.2", "which is 1 step above the stored 0.3"),
         ("RMSNorm", "“x.pow(2)” at element 2, overflows"),
         ("Attention's mask", "“scores / math.sqrt(64) + mask” at element 0, overflows"),
         ("Cross-entropy", "“F.softmax(logits, dim=-1)” at element 1, underflows"),

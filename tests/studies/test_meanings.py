@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import floatviz as fv
 from floatviz.exact.parsing import read_number
-from floatviz.studies.meanings import meanings_of
+from floatviz.studies.meanings.of_text import meanings_of
 
 USUAL = [fv.get_format(name) for name in ("fp32", "fp16", "bf16")]
 

@@ -11,11 +11,11 @@ from markupsafe import Markup
 
 from floatviz.exact.errors import InputError
 from floatviz.exact.formats import FP64, Format
-from floatviz.exact.printing import brief
 from floatviz.exact.stored import Stored
-from floatviz.studies.meanings import NUMBER, Meaning, Meanings, format_in, meanings_of
-from floatviz.studies.two_numbers import SumBesideAnswer, sum_beside_answer
-from floatviz.ui import address, controls, layout, markup
+from floatviz.studies.meanings.meaning import NUMBER, Meaning, format_in
+from floatviz.studies.meanings.of_text import Meanings, meanings_of
+from floatviz.studies.two_numbers import sum_beside_answer
+from floatviz.ui import address, controls, layout, markup, stored_sum
 from floatviz.ui.address import Address
 from floatviz.ui.markup import tag
 
@@ -98,28 +98,7 @@ def show_other(found: Meanings) -> None:
             format = controls.format(default=FP64.name)
     if study := sum_beside_answer(found.text, format):
         layout.finding(study.finding, source="calculated")
-        markup.show(_sum_table(study))
+        markup.show(stored_sum.table(study.operands), stored_sum.compared(study))
     else:
         layout.note(f"That is a {found.also}, and this page shows one number at a time.")
     markup.show(tag("p.onward", _onward(found, format)))
-
-
-def _sum_table(study: SumBesideAnswer) -> Markup:
-    rows = [
-        tag(
-            "div.compared" if number is study.total or number is study.answer else "div",
-            tag("span", label),
-            markup.number(number, 60),
-            markup.bits(number),
-        )
-        for label, number in study.rows
-    ]
-    before = brief(study.total.exact, 60)
-    return markup.join(
-        tag("div.stored-sum", rows),
-        tag(
-            "p.note",
-            "A step is the gap from one value of the format to the next. ",
-            None if study.total.is_exact else f"Before it was rounded, the result was {before}.",
-        ),
-    )

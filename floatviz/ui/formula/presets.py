@@ -19,7 +19,7 @@ v = 0.999 * v + (1 - 0.999) * grad.pow(2)
 return w - 1e-3 * m / (v.sqrt() + 1e-8)"""
 
 PRESETS = {
-    "0.1 + 0.2": {"f": "0.1 + 0.2", "step": "3"},
+    "0.1 + 0.2": {"f": "0.1 + 0.2", "format": "fp64"},
     "RMSNorm": {
         "f": _RMSNORM,
         "vars": "x = [2, -0.5, 300, 7], self.eps = 1e-6, self.weight = [1, 0.9, 1.1, 1]",

@@ -7,6 +7,7 @@ from markupsafe import Markup
 
 from floatviz.exact.by_hand import Sign, work_by_hand
 from floatviz.exact.errors import InputError
+from floatviz.exact.modes import Mode
 from floatviz.exact.printing import about, brief
 from floatviz.formula.evaluation import Evaluation
 from floatviz.formula.fixes import Fix
@@ -15,7 +16,8 @@ from floatviz.formula.steps import Step
 from floatviz.formula.syntax import parse
 from floatviz.formula.wording import digits_for, share
 from floatviz.studies.formula.asked import Asked
-from floatviz.ui import address, by_hand, controls, layout, markup
+from floatviz.studies.two_numbers import sum_beside_answer
+from floatviz.ui import address, by_hand, controls, layout, markup, stored_sum
 from floatviz.ui.formula import strip
 from floatviz.ui.formula.shared import evaluated
 from floatviz.ui.markup import tag
@@ -50,6 +52,7 @@ def draw(evaluation: Evaluation, asked: Asked | None = None) -> None:
         tag("p.formula-line", code, " ", tag("span", outcome)),
         [tag("p.note.warn", note) for note in evaluation.program.notes],
         _fix(evaluation.fix, asked) if asked and evaluation.fix else None,
+        _beside_answer(evaluation, asked) if asked else None,
         _table(evaluation),
     )
     layout.note(
@@ -57,6 +60,17 @@ def draw(evaluation: Evaluation, asked: Asked | None = None) -> None:
         " An exact result starts from rounded operands, and a true value from the numbers as typed."
         " ≈ marks a high-precision reference.",
     )
+
+
+def _beside_answer(evaluation: Evaluation, asked: Asked) -> Markup | None:
+    """For a plain sum such as 0.1 + 0.2 that misses the stored 0.3."""
+    study = sum_beside_answer(asked.formula, asked.format)
+    if not study or not study.steps_apart or asked.mode is not Mode.NEAREST_EVEN:
+        return None
+    if study.total != evaluation.result or address.current().embedded:
+        return None
+    finding = layout.finding_html(study.finding, source="calculated")
+    return markup.join(finding, stored_sum.compared(study))
 
 
 def _fix(fix: Fix, asked: Asked) -> Markup:
