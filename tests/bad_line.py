@@ -13,7 +13,13 @@ class BadLine:
         self._server_port = server_port
         self._writers = set()
         self._is_cut = False
+        self._busy_until = 0
         self._losing = set()  # "up" is toward the server
+
+    @property
+    def is_quiet(self):
+        """Whether all that was sent has arrived, and has had a moment to be answered."""
+        return time.monotonic() > self._busy_until
 
     def lose(self, *directions):
         """Drop what is sent, while both ends think that they are connected. `cut` must follow."""
@@ -59,6 +65,7 @@ class BadLine:
         delivering = asyncio.create_task(deliver())
         with contextlib.suppress(OSError):
             while data := await reader.read(2**20):
+                self._busy_until = time.monotonic() + 3 * DELAY
                 on_the_way.put_nowait((time.monotonic() + DELAY, data))
         on_the_way.put_nowait(None)
         await delivering

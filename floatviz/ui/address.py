@@ -98,12 +98,12 @@ class Address:
 
     def find(self, target: object) -> "Address | None":
         """This address, or one embedded in it. None if the visitor has since gone elsewhere."""
+        if target == self.target:
+            return self
         match target:
             case {"page": str(page), "query": str(query), "inside": self._place}:
                 if page in PAGES and PAGES[page].in_lessons and PAGES[self.page].takes(EDITED):
                     return Address(page, self.edited(_parameters(query)), self.kept, outer=self)
-            case {"page": self.page}:
-                return self
         return None
 
     @property

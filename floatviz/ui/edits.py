@@ -61,6 +61,7 @@ class Line:
         self._run = 0
         self._queries: list[_Query] = []  # those that the browser may have, the newest last
         self._widgets: dict[str, _Widget] = {}
+        self._renewed_keys: dict[str, str] = {}
         self._message = Message({}, {}, frozenset())
         self._log: object = None
         self._is_resuming = True  # the browser's widgets may hold edits from before this session
@@ -71,12 +72,14 @@ class Line:
     def receive(self, page: str, query: dict[str, str], message: Message) -> None:
         with self._lock:
             self._run += 1
-            self._message = message
-            self._follow(page, query)
-            log = message.value(LOG_KEY)
-            has_other_cause = bool(message.changed - {*self._widgets, LOG_KEY})
-            if log is not None and log != self._log:
-                self._log, has_other_cause = log, True
+            self._message, log = message, message.value(LOG_KEY)
+            has_moved = self._follow(page, query)
+            has_other_cause = (
+                has_moved
+                or log not in (None, self._log)
+                or bool(message.changed - {*self._widgets, LOG_KEY})
+            )
+            self._log = log or self._log
             edits, touched = self._unanswered(log)
             self._apply([edit for edit in edits if edit["number"] <= touched])
             self._read_widgets(has_other_cause)
@@ -93,16 +96,16 @@ class Line:
             st.query_params.from_dict(self._queries[-1].values)
             self._must_publish = False
 
-    def _follow(self, page: str, query: dict[str, str]) -> None:
+    def _follow(self, page: str, query: dict[str, str]) -> bool:
         """Go to the browser's address, unless that is only one that we have since replaced."""
         known = [each.values for each in self._queries]
         # After a link, Back or Forward, the browser sends no widget's value.
         is_travel = self._message.is_empty and known[-1:] != [query]
         if page == self.here.page and query in known and not is_travel:
             del self._queries[: known.index(query)]
-            return
+            return False
         if self._queries:
-            self._is_resuming = False
+            self._is_resuming, self._found_late = False, []
         confirmed = self._queries[0].run if self._queries else 0
         in_flight = self._queries[1:]
         self._queries = [each._replace(run=confirmed) for each in in_flight]
@@ -112,6 +115,7 @@ class Line:
             self.here.go_to(query)
         else:
             self.here = Address(page, dict(query), self.here.kept)
+        return True
 
     def _record(self) -> None:
         if self.here.written and self.here.values != self._queries[-1].values:
@@ -168,7 +172,7 @@ class Line:
                 differing.append((widget, value))
         edited = [(widget, value) for widget, value in differing if not widget.may_echo(value)]
         # Something made the browser send this. If nothing else did, an old value was chosen again.
-        if not edited and not has_other_cause:
+        if len(differing) == 1 and not has_other_cause:
             edited = differing
         for widget, value in [*self._found_late, *edited]:
             widget.value, widget.was_crossed = value, bool(widget.echoes)
@@ -196,6 +200,19 @@ class Line:
             st.session_state[key] = value
         widget.value, widget.apply, widget.was_crossed = value, apply, False
         return draw()
+
+    def renewed(self, first_key: str, value: object) -> str:
+        """The key for a widget that may ignore a new value, as an expander does: a new one.
+
+        An expander follows only a change between two answers, and one of them may never arrive.
+        """
+        key = self._renewed_keys.get(first_key, first_key)
+        widget = self._widgets.get(key)
+        sent = self._message.values.get(key, value)
+        if widget and (widget.value != value or sent != value):
+            del self._widgets[key]
+            key = self._renewed_keys[first_key] = f"{first_key}-{self._run}"
+        return key
 
     def finish(self) -> None:
         self.publish()

@@ -61,7 +61,7 @@ class Kept:
         if not isinstance(entries, dict):
             return
         for key, entry in list(entries.items())[:MAX_ENTRIES]:
-            if len(key) <= _MAX_KEY and isinstance(entry, str):
+            if len(key) <= _MAX_KEY and isinstance(entry, str) and len(entry) <= MAX_CHARACTERS:
                 # JSON can spell half of a surrogate pair, which no page could show.
                 _store(self._recalled, key, entry.encode(errors="replace").decode())
 

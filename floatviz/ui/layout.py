@@ -135,13 +135,13 @@ def opened() -> list[str]:
 
 def _expander(part: str, title: str, draw: Callable[[], object]) -> None:
     state = address.current()
-    key = f"{state.page}-open-{part}"
 
     def toggled(is_open: bool) -> None:
         others = [name for name in opened() if name != part]
         state.write(open=[*others, part] if is_open else others or None)
 
     is_open = part in opened()
+    key = edits.line().renewed(f"{state.page}-open-{part}", is_open)
     expander = edits.bind(
         key, is_open, lambda: st.expander(title, key=key, on_change="rerun"), toggled
     )

@@ -5,6 +5,7 @@ Streamlit's own text calls render Markdown, so nothing that a visitor typed may 
 
 import json
 from collections.abc import Container, Iterable, Mapping, Sequence
+from functools import lru_cache
 from typing import Any
 
 import streamlit as st
@@ -20,26 +21,33 @@ _EXPLAINED = frozenset({"p.finding", "p.note", "p.intro", "p.takeaway", "dt", "t
 
 def join(*parts: object) -> Markup:
     """Text and markup side by side. Lists are opened; None is left out."""
-    return Markup("".join(map(_escaped, parts)))
+    return Markup(_escaped(parts))
 
 
 def _escaped(part: object) -> str:
-    if isinstance(part, list | tuple):
-        return join(*part)
+    if isinstance(part, Markup):
+        return part
+    if isinstance(part, (list, tuple)):
+        return "".join(map(_escaped, part))
     return "" if part is None else escape(part)
 
 
 def tag(element: str, /, *children: object, **attributes: object) -> Markup:
     """`tag("p.note.warn", "Hello", aria_label="x")`. An attribute of None is left out."""
+    name, classes = _name_and_classes(element)
+    written = ""
+    for key, value in attributes.items():
+        if value is not None:
+            written += f' {key.replace("_", "-")}="{escape(value)}"'
+    inside = terms.explained(join(*children)) if element in _EXPLAINED else _escaped(children)
+    return Markup(f"<{name}{written}{classes}>{inside}</{name}>")
+
+
+@lru_cache(1024)  # a click makes hundreds of elements, of a few kinds
+def _name_and_classes(element: str) -> tuple[str, str]:
     name, *classes = element.split(".")
-    attributes["class"] = " ".join(filter(None, classes)) or None
-    written = "".join(
-        f' {key.replace("_", "-")}="{escape(value)}"'
-        for key, value in attributes.items()
-        if value is not None
-    )
-    inside = terms.explained(join(*children)) if element in _EXPLAINED else join(*children)
-    return Markup(f"<{name}{written}>{inside}</{name}>")
+    listed = " ".join(filter(None, classes))
+    return name, f' class="{escape(listed)}"' if listed else ""
 
 
 def show(*parts: object, into: Any = None) -> None:

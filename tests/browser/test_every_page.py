@@ -132,4 +132,6 @@ def test_it_works_embedded_in_a_course_page(visit, server):
     expect(frame.get_by_label("bf16 hex")).to_have_value("3EAB")
     expect(frame.locator(".stSidebar")).to_be_hidden()
     assert "embed=true" in page.frames[1].url
+    frame.get_by_role("button", name="Share").click()
+    expect(frame.get_by_role("code")).to_have_text(f"{server.url}?x=1/3")
     assert not frame.locator(".problem:visible").count()

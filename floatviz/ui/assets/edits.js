@@ -82,7 +82,7 @@ export function receive(data, setStateValue, isNewlyMounted) {
 export function setOffFor(address) {
   destination = address;
   log = [];
-  answered = abandoned = made;
+  answered = abandoned = sent = made;
   show();
 }
 
@@ -129,6 +129,7 @@ new MutationObserver(() => {
   if (isConnected && destination) {
     history.replaceState({}, "", destination);
     dispatchEvent(new PopStateEvent("popstate"));
+    log.push({ number: ++made }); // sent once that is answered, with the widgets' values
   } else if (isConnected) {
     report({}, { quietly: true });
   } else send(); // goes nowhere, but is what Streamlit's next message will carry

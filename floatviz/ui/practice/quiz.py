@@ -2,6 +2,7 @@
 
 from markupsafe import Markup
 
+from floatviz.exact.errors import InputError
 from floatviz.teaching.practice import Exercise, ExerciseSet, Mark, mark
 from floatviz.teaching.practice.sets import MAX_QUESTION
 from floatviz.teaching.practice.solutions import layout_of, steps
@@ -26,10 +27,18 @@ def ask(exercises: ExerciseSet, number: int) -> None:
     if problem := here.refused.get("edit"):
         layout.problem(problem)
     elif number in so_far:
-        typed = so_far[number].latest
         onward = _link(exercises, number + 1, "Next question →")
-        markup.show(_verdict(exercise, None if typed is None else mark(exercise, typed), onward))
+        markup.show(_verdict(exercise, _latest_mark(exercise, so_far[number]), onward))
         _solution(exercise)
+
+
+def _latest_mark(exercise: Exercise, attempt: Attempt) -> Mark | None:
+    if attempt.latest is None:
+        return None
+    try:
+        return mark(exercise, attempt.latest)
+    except InputError:  # only readable answers are recorded, so the browser's copy was changed
+        return None
 
 
 def _card(exercises: ExerciseSet, number: int, exercise: Exercise) -> Markup:
