@@ -86,8 +86,8 @@ _PAGES = (
         question="How is your number stored?",
         group="Numbers",
         icon="view_week",
-        parameters="x as bits formats mode saturate format way".split(),
-        parts="lead binary working code".split(),
+        parameters="x as bits formats mode saturate format way zoom around".split(),
+        parts="lead binary working line code".split(),
         quick=True,
     ),
     Page(
@@ -95,7 +95,7 @@ _PAGES = (
         question="Why this neighbour, and not the other?",
         group="Numbers",
         icon="content_cut",
-        parameters="x format mode saturate seed via from to".split(),
+        parameters="x format mode saturate seed via from to around".split(),
         parts="lead direct modes chain range torch code".split(),
         quick=True,
     ),
@@ -152,7 +152,7 @@ _PAGES = (
             *picker_parameters("w_"),
             *"format row column first storage gpu block".split(),
         ],
-        parts="lead causes spread cell gpus code".split(),
+        parts="lead maps causes spread cell gpus code".split(),
     ),
     Page(
         title="Compute type",

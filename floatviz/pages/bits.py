@@ -16,6 +16,7 @@ from floatviz.studies.number import InEachFormat, in_each_format
 from floatviz.ui import address, controls, downloads, layout, markup, snippets
 from floatviz.ui.address import Address
 from floatviz.ui.bits import box, rows, strip, working
+from floatviz.ui.number_line import track, zooming
 
 FIRST_NUMBER = "0.1"
 FORMATS_HELP = "Or type your own, such as `single`, `1-4-3` or `half excess 16`."
@@ -50,6 +51,9 @@ def chosen_formats(here: Address) -> list[Format]:
 
 def edit(here: Address, edit: dict[str, Any]) -> None:
     pattern = read_pattern(here)
+    if moved := track.changes(edit):
+        replaced = dict.fromkeys(["bits", "as", "way"]) if "x" in moved else {}
+        here.write(**moved, **replaced)
 
     def shown(format: Format) -> Stored:
         number: Stored | Value | None = pattern
@@ -89,7 +93,8 @@ def main() -> None:
             saturate = controls.toggle("saturate", "Saturate instead of overflowing")
         working.switch()
     cleared = dict.fromkeys(["bits", "as", "way"])
-    links = {name: here.changed(x=text, **cleared) for name, text in PRESETS.items()}
+    links = {"Number line": here.changed(open=list(dict.fromkeys([*layout.opened(), "line"])))}
+    links |= {name: here.changed(x=text, **cleared) for name, text in PRESETS.items()}
     links["Hex"] = here.changed(x="0xC2ED4000", format=None, **cleared | {"as": "fp32"})
     links["0.1 + 0.2"] = address.to("bits", x="0.1 + 0.2")
     controls.presets(links | {"New here? Start the lessons →": address.to("lessons")})
@@ -107,11 +112,14 @@ def main() -> None:
         if meaning.key != NUMBER:  # other pages read only plain numbers
             typed = exact(number.value if isinstance(number, Stored) else number)
     study_in = partial(in_each_format, number, mode=mode, saturate=saturate)
-    _draw(study_in(formats), study_in, typed)
+    _draw(study_in(formats), study_in, typed, partial(zooming.show, mode=mode, saturate=saturate))
 
 
 def _draw(
-    study: InEachFormat, study_in: Callable[[list[Format]], InEachFormat], typed: str
+    study: InEachFormat,
+    study_in: Callable[[list[Format]], InEachFormat],
+    typed: str,
+    number_line: Callable[[InEachFormat], None],
 ) -> None:
     is_embedded, formats = address.current().embedded, list(study.numbers)
     worked = working.chosen_format(study.pattern.format if study.pattern else formats[0])
@@ -123,6 +131,7 @@ def _draw(
         layout.section("binary", "In binary", working.show_in_binary, alone, worked)
     if (is_open or is_embedded) and layout.shows("working"):
         layout.guarded(working.show, alone, worked, formats)
+    layout.fold("line", zooming.TITLE, number_line, study)
     layout.reproduce(snippets.for_each_format, study)
     if (stored := study.stored) and not is_embedded:
         markup.show(

@@ -4,7 +4,7 @@ from floatviz.device import remote
 from floatviz.server.jobs import Job
 from floatviz.studies.layer.errors import LayerErrors
 from floatviz.ui import address, controls, layout, live
-from floatviz.ui.linear import cell, choices, errors, gpus, snippet
+from floatviz.ui.linear import cell, choices, errors, gpus, picture, snippet
 
 PRESETS: dict[str, dict[str, object]] = {
     "A long sum": {"k": 16384, "data": "positive"},
@@ -26,7 +26,8 @@ def main() -> None:
     job = Job.of(remote.linear.run, recipe, setting.formats, device.kind)
     runs = live.run(job.shared() if recipe.is_random else job, "Running the layer")
     study = LayerErrors(recipe, tuple(runs))
-    layout.lead(errors.maps, study, device)
+    layout.lead(picture.show, study, device)
+    layout.section("maps", "The error in each output", errors.maps, study, device)
     layout.section("causes", "Where the error comes from", errors.causes, study, device)
     layout.section("spread", "How the errors are spread", errors.spread, runs, device)
     layout.section("cell", "One output cell", cell.show, setting, runs)

@@ -1,7 +1,11 @@
 """The Rounding page."""
 
+from typing import Any
+
 from floatviz.exact.rounding import round_number
 from floatviz.ui import address, controls, layout, reading
+from floatviz.ui.address import Address
+from floatviz.ui.number_line import track
 from floatviz.ui.rounding import bias, casts, explanation
 
 PRESETS = {
@@ -15,9 +19,15 @@ PRESETS = {
 }
 
 
+def edit(here: Address, edit: dict[str, Any]) -> None:
+    if moved := track.changes(edit):
+        del moved["zoom"]  # here the format decides it
+        here.write(**moved)
+
+
 def main() -> None:
     with controls.row():
-        typed = controls.text("x", "Number", "0.1", help=reading.HELP)
+        typed = controls.text("x", "Number", "0.1", help=reading.HELP, clears=["around"])
         format = controls.format(default="bf16")
         mode = controls.mode()
         with controls.more(evident=["via"]):
@@ -29,9 +39,9 @@ def main() -> None:
     direct = round_number(typed, format, mode=mode, saturate=saturate, seed=seed)
     if via:
         layout.lead(casts.chain, direct, via, seed)
-        layout.section("direct", "Rounded directly", explanation.why, direct)
+        layout.section("direct", "Rounded directly", explanation.why, direct, seed)
     else:
-        layout.lead(explanation.why, direct)
+        layout.lead(explanation.why, direct, seed)
     layout.section("modes", "Every mode", explanation.every_mode, direct, seed)
     if not via:
         layout.fold("chain", "By way of fp32", casts.by_way_of_fp32, direct, seed)

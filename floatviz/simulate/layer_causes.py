@@ -43,6 +43,7 @@ class Split(NamedTuple):
     total: float
     causes: dict[Cause, float]
     changed_by_accumulating: float  # the share of cells that a kernel could have done better
+    shares: dict[Cause, float]  # of the total, which they add up to; empty if there is none
 
 
 class Blame(NamedTuple):
@@ -61,6 +62,10 @@ class Breaks(NamedTuple):
     inputs: int
     output: int
     accumulating: int
+
+    def by(self, cause: Cause) -> int:
+        counts = (self.quantizing, self.inputs, self.output, self.accumulating)
+        return dict(zip(Cause, counts, strict=True))[cause]
 
 
 class Reference(NamedTuple):
@@ -91,12 +96,34 @@ class Stages:
     def split(self) -> Split:
         reference = self.reference
         stages = (reference.sums, reference.quantized_sums, self.exact, self.best, self.live)
-        causes = {
-            cause: relative_error(after, before, self._scale)
-            for cause, (before, after) in zip(Cause, pairwise(stages), strict=True)
+        steps = {
+            cause: step
+            for cause, step in zip(Cause, pairwise(stages), strict=True)
             if cause is not Cause.QUANTIZING or reference.layer is not reference.original
         }
-        return Split(self._error(self.live), causes, float(np.mean(~same(self.live, self.best))))
+        causes = {
+            cause: relative_error(after, before, self._scale)
+            for cause, (before, after) in steps.items()
+        }
+        changed = float(np.mean(~same(self.live, self.best)))
+        return Split(self._error(self.live), causes, changed, self._shares(steps))
+
+    def _shares(self, steps: dict[Cause, tuple[Floats, Floats]]) -> dict[Cause, float]:
+        """How far each step moves the outputs along the whole error, as a share of its length.
+
+        The steps' sizes do not add up to the error's, but these projections do. A step that
+        undoes more of the others than it adds has a share below 0.
+        """
+        finite = np.isfinite(self._scale)
+        error = self.live[finite] - self.reference.sums[finite]
+        if not error.any():
+            return {}
+        direction = error / abs(error).max()  # scaled, so that no product overflows or vanishes
+        length = direction @ error
+        return {
+            cause: float(direction @ (after[finite] - before[finite]) / length)
+            for cause, (before, after) in steps.items()
+        }
 
     def blame(self, split: Split) -> Blame:
         if not 0 < split.total < math.inf:

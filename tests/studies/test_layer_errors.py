@@ -123,3 +123,40 @@ def test_the_worst_rows_are_the_largest_and_the_worst_quantized():
     assert worst_rows(rows, weight_rows, 2, get_scheme("int4")).tolist() == [1, 2]
     rows[0, 1] = math.nan
     assert worst_rows(rows, weight_rows, 1, None).tolist() == [0]
+
+
+def one_output(x, live):
+    layer = Recipe(1, 2, 1, False, "normal", 1, 0, None, np.array([x]), np.ones((1, 2)))
+    run = report(Reference.of(*layer.layers()), fv.get_format("bf16"), np.array([[live]]), 0, 0)
+    return LayerErrors(layer, (run,))
+
+
+def test_shares_of_one_output_are_its_signed_steps():
+    assert list(one_output([257.0, 1], 254.0).runs[0].split.shares.values()) == [0.25, 0.25, 0.5]
+    cancelling = one_output([259.0, 0.5], 258.0)  # 259.5, then 260.5, 260 and 258
+    assert list(cancelling.runs[0].split.shares.values()) == pytest.approx([-2 / 3, 1 / 3, 4 / 3])
+    assert "undoes some" in cancelling.about_shares
+
+
+@pytest.mark.parametrize("scale", [1, 1e-30, 1e4])
+@pytest.mark.parametrize("scheme", [None, "int4"])
+def test_shares_add_up_to_the_whole_error(scale, scheme):
+    random = np.random.default_rng(0)
+    x, w = random.normal(size=(6, 64)) * scale, random.normal(size=(5, 64))
+    for run in study(x, w, scheme=scheme).runs:
+        assert sum(run.split.shares.values()) == pytest.approx(1)
+        assert set(run.split.shares) == set(run.split.causes)
+
+
+def test_independent_errors_share_by_their_squares():
+    random = np.random.default_rng(0)
+    (run,) = study(random.normal(size=(80, 64)), random.normal(size=(80, 64)), ["bf16"]).runs
+    squares = {cause: (size / run.split.total) ** 2 for cause, size in run.split.causes.items()}
+    assert run.split.shares == pytest.approx(squares, abs=0.02)
+
+
+@pytest.mark.parametrize("x", [1, 0, math.nan, 1e9])
+def test_without_a_finite_error_there_are_no_shares(x):
+    found = study([[x]], [[1]], ["fp16"])
+    assert found.runs[0].split.shares == {}
+    assert "no error to share out" in found.about_shares

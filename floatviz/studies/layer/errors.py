@@ -44,6 +44,21 @@ class LayerErrors(Result, eq=False):
             sentences.append(f"In {listed(unchanged)}, adding up the products lost nothing.")
         return " ".join(sentences)
 
+    @property
+    def about_shares(self) -> str:
+        """How to read each step's share of the error."""
+        shares = [share for run in self.runs for share in run.split.shares.values()]
+        if not shares:
+            return "No finite output differs from float64's, so there is no error to share out."
+        outputs = "the finite outputs" if any(run.broken for run in self.runs) else "all outputs"
+        sentence = (
+            f"A share is how far that step moves {outputs} in the direction of their error, "
+            "so a format's shares add up to 100%."
+        )
+        if min(shares) < -0.005:
+            sentence += " A step with a share below 0 undoes some of the others' error."
+        return sentence
+
     def _inherited(self) -> str | None:
         """Of the outputs that are inf or NaN through no fault of any format."""
         run = self.runs[0]

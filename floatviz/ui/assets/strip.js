@@ -5,6 +5,7 @@
 // stays right when it follows another that has not been answered.
 
 import { SELECTORS } from "./constants.js";
+import { add, fill } from "./dom.js";
 import { isBehind, report } from "./edits.js";
 
 const strips = new WeakMap();
@@ -12,18 +13,6 @@ const strips = new WeakMap();
 export default function ({ data, parentElement }) {
   if (!strips.has(parentElement)) strips.set(parentElement, new Strip(parentElement));
   strips.get(parentElement).update(data);
-}
-
-function add(parent, tag, attributes = {}, text = "") {
-  const element = parent.appendChild(document.createElement(tag));
-  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
-  element.textContent = text;
-  return element;
-}
-
-// The markup comes escaped from ui/markup.py. Leaving it alone when unchanged keeps the focus.
-function fill(element, markup) {
-  if (element.markup !== markup) element.innerHTML = element.markup = markup;
 }
 
 class Strip {

@@ -10,7 +10,7 @@ from floatviz.exact.rounding import round_number
 from floatviz.simulate.arrays import Floats
 from floatviz.simulate.layer_report import LayerRun
 from floatviz.studies.layer.cell import Cell, open_cell
-from floatviz.ui import charts, controls, layout, live, markup, palette
+from floatviz.ui import address, charts, controls, layout, live, markup, palette
 from floatviz.ui.linear.choices import Setting
 
 _POINTS = 1_024
@@ -38,6 +38,17 @@ def show(setting: Setting, runs: Sequence[LayerRun]) -> None:
     markup.show(markup.table("From fp64 to the device's result", head, stages, marked=[3]))
     _running_sum(cell.terms, cell.format)
     _largest_products(cell)
+
+
+def chosen_place(runs: Sequence[LayerRun]) -> tuple[int, int]:
+    """The row and column that `show`'s controls hold."""
+    here, by_name = address.current(), {run.format.name: run for run in runs}
+    run = by_name[here.read("format", controls.one_of(list(by_name)), runs[-1].format.name)]
+    places = zip(("row", "column"), run.output.shape, run.picture.worst_cell, strict=True)
+    row, column = (
+        here.read(name, controls.whole_number(0, count - 1), worst) for name, count, worst in places
+    )
+    return row, column
 
 
 def _in_float64(value: float) -> Markup:

@@ -25,7 +25,6 @@ _NOT_FINITE = (224, 80, 60)
 
 def maps(study: LayerErrors, device: Device) -> None:
     runs = study.runs
-    layout.finding(study.finding, source=live.measured_on(device))
     is_whole = runs[0].picture.heat.shape == runs[0].output.shape
     pixel = "an output" if is_whole else "the worst of several outputs"
     stops = ",".join(f"rgb({red},{green},{blue})" for red, green, blue in _HEAT.tolist())
@@ -37,6 +36,7 @@ def maps(study: LayerErrors, device: Device) -> None:
         [tag("i.broken", style=f"background:{palette.TROUBLE}"), "inf or NaN"]
         if any(run.broken for run in runs)
         else None,
+        markup.source(live.measured_on(device)),
     )
     markup.show(tag("div.heat-maps", [_card(run) for run in runs]), legend)
 
@@ -49,15 +49,6 @@ def _card(run: LayerRun) -> Markup:
     )
     href = address.current().changed(format=run.format, row=row, column=column)
     total = tag("span", "error ", tag("b.mono", _error(run.split.total)))
-    largest = max(run.split.causes.values())
-    bars = [
-        [
-            tag("span", cause.value.capitalize()),
-            tag("i", style=f"width:{100 * size / largest if 0 < largest < math.inf else 0:.1f}%"),
-            markup.mono(_error(size)),
-        ]
-        for cause, size in run.split.causes.items()
-    ]
     return tag(
         "div",
         tag(
@@ -75,8 +66,6 @@ def _card(run: LayerRun) -> Markup:
             data_columns=columns,
             data_shows="cell",
         ),
-        tag("div.causes", bars),
-        style=f"--colour:{palette.style(run.format).colour}",
     )
 
 

@@ -1,21 +1,20 @@
 """One rounding, drawn: the bits that are cut, the two neighbours, and every mode's choice."""
 
-from fractions import Fraction
-
 from markupsafe import Markup
 
 from floatviz.exact.modes import Mode
-from floatviz.exact.printing import brief, power
+from floatviz.exact.printing import power
 from floatviz.exact.rounding import Cut, Rounded, round_number
 from floatviz.exact.values import OffScale
 from floatviz.studies.number import read_as
 from floatviz.ui import address, layout, markup, reading
 from floatviz.ui.markup import tag
+from floatviz.ui.rounding import neighbours
 
-_DROPPED_SHOWN = 12
+_DROPPED_SHOWN = 8
 
 
-def why(rounded: Rounded) -> None:
+def why(rounded: Rounded, seed: int) -> None:
     cut = rounded.cut
     has_pictures = (
         cut
@@ -23,8 +22,9 @@ def why(rounded: Rounded) -> None:
         and (rounded.format.signed or rounded.exact > 0)
     )
     layout.finding(rounded.reason, source="calculated")
+    neighbours.show(rounded, seed)
     markup.show(
-        [_expansion(rounded, cut), _number_line(rounded, cut)] if cut and has_pictures else None,
+        _expansion(rounded, cut) if cut and has_pictures else None,
         markup.facts(
             {
                 "Your number": markup.mono(read_as(rounded.exact)),
@@ -47,7 +47,7 @@ def _expansion(rounded: Rounded, cut: Cut) -> Markup:
         _group("dropped", f"{dropped[2:]}…" if goes_on else dropped[2:], f"sticky = {sticky}"),
     ]
     rows = [
-        _row("Exact", rounded, cut.kept, cut.exponent, tail, "kept"),
+        _row("Exact", rounded, cut.kept, cut.exponent, tail),
         _result_row("Truncated", rounded.in_mode(Mode.TOWARD_ZERO)),
         _result_row(
             "Rounded",
@@ -55,88 +55,38 @@ def _expansion(rounded: Rounded, cut: Cut) -> Markup:
         ),
     ]
     legend = (
-        "G, the guard bit, is the first one dropped and is worth half a gap. R, the round bit, "
-        "is the next. Sticky is 1 if any later bit is."
+        "The bits before the dashed line are kept. G, the guard bit, is the first one dropped and "
+        "is worth half a gap. R, the round bit, is the next. Sticky is 1 if any later bit is."
     )
-    picture = markup.scrolls("The number in binary", tag("div.expansion", rows))
-    return markup.join(picture, tag("p.note", legend))
+    picture = tag("div.expansion", rows, style=f"--bits:{rounded.format.precision + 1}")
+    return markup.join(tag("div.fitted", picture), tag("p.note", legend))
 
 
 def _group(kind: str, bits: str, label: str, short: str | None = None) -> Markup:
-    cells = [tag("b", bit) for bit in bits]
-    return tag(f"span.group.{kind}", tag("small", short or label), tag("span", cells), title=label)
+    return tag(f"span.group.{kind}", tag("small", short or label), tag("b", bits), title=label)
 
 
-def _row(
-    name: str, rounded: Rounded, kept: int, exponent: int, tail: object, label: str = ""
-) -> Markup:
+def _row(name: str, rounded: Rounded, kept: int, exponent: int, tail: object) -> Markup:
     bits = f"{kept:0{rounded.format.precision}b}"
     negative = rounded.exact < 0 or (rounded.negative and rounded.is_finite)
-    significand = _group("fraction", f"{bits[0]}.{bits[1:]}", label)
     scale = tag("span.exponent.mono", f"{power(exponent)} ×")
     sign = tag("span.sign.mono", "−" if negative else None)
+    significand = tag("b.fraction", f"{bits[0]}.{bits[1:]}", title="The bits that are kept")
     return tag(
         "div",
         tag("span.muted", name),
         tag("span", sign, scale),
-        significand,
-        tag("span.tail", tail),
+        tag("span", significand, tag("span.tail", tail)),
     )
 
 
 def _result_row(name: str, result: Rounded) -> Markup:
-    value = ["=\N{NO-BREAK SPACE}", markup.number(result, 17)]
+    value = tag("span", "=\N{NO-BREAK SPACE}", markup.number(result, 17))
     if not result.is_finite:
-        return tag(
-            "div",
-            tag("span.muted", name),
-            tag("span"),
-            tag("span.beyond", "out of range"),
-            tag("span.tail", value),
-        )
-    carried = (
-        tag("span.warn", "\N{NO-BREAK SPACE}carried into the exponent") if result.carried else None
-    )
+        beyond = tag("span", "out of range ", value)
+        return tag("div", tag("span.muted", name), tag("span"), beyond)
+    carried = tag("span.warn", "carried into the exponent") if result.carried else None
     return _row(name, result, result.significand, result.exponent, [value, carried])
-
-
-def _number_line(rounded: Rounded, cut: Cut) -> Markup | None:
-    """The two neighbours, with the number where it really lies between them."""
-    format, exact = rounded.format, Fraction(rounded.exact)
-    inner = cut.kept * cut.gap
-    if inner > format.largest or not (cut.kept or format.has_zero):
-        return None
-    side = -1 if exact < 0 else 1
-    low, high = sorted((side * inner, side * (inner + cut.gap)))
-    digits = format.precision // 3 + 12
-
-    def mark(kind: str, value: Fraction, *label: object) -> Markup:
-        return tag(
-            f"div.{kind}", tag("span", *label), style=f"--at:{float((value - low) / cut.gap):.4f}"
-        )
-
-    def neighbour(kind: str, value: Fraction) -> Markup:
-        beyond = abs(value) > format.largest
-        won = not rounded.is_finite if beyond else value == rounded.value
-        shown = (
-            markup.mono(brief(value, digits))
-            if beyond
-            else markup.number(round_number(value, format), digits)
-        )
-        parity = "odd" if value / cut.gap % 2 else "even"
-        remark = "out of range" if beyond else parity
-        if won:
-            return mark(f"{kind}.won", value, shown, tag("small", f"✓ chosen, {remark}"))
-        return mark(kind, value, shown, tag("small", remark))
-
-    middle = (low + high) / 2
-    return tag(
-        "div.number-line",
-        neighbour("low", low),
-        mark("middle", middle, markup.mono(brief(middle, digits)), tag("small", "midpoint")),
-        neighbour("high", high),
-        mark("number-mark", exact, markup.mono(brief(exact, digits + 4))),
-    )
 
 
 def every_mode(rounded: Rounded, seed: int) -> None:

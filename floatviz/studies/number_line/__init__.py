@@ -1,0 +1,1 @@
+"""A stretch of the number line, with each format's values on it."""

@@ -1,0 +1,1 @@
+"""The number line that Bits and Rounding share."""
