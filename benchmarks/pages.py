@@ -22,6 +22,24 @@ _CLICK = """index => new Promise(done => {
     }).observe(document.querySelector('.strip'), {childList: true, subtree: true});
 })"""
 
+# From a pointer's move to the next frame, and to the server's answer.
+_WATCH_DRAG = """answer => {
+    const marker = document.querySelector('.marker');
+    const text = selector => document.querySelector(selector).textContent;
+    window.moves = [];
+    addEventListener('pointermove', event => {
+        const [move, before, started] = [{}, text(answer), performance.now()];
+        requestAnimationFrame(() => {
+            move.follows = Math.abs(marker.getBoundingClientRect().left - event.clientX) < 1;
+        });
+        new MutationObserver((_, observer) => {
+            if (text(answer) === before) return;
+            observer.disconnect();
+            moves.push(Object.assign(move, {ms: performance.now() - started}));
+        }).observe(document.body, {childList: true, subtree: true, characterData: true});
+    }, true);
+}"""
+
 
 def first_page(browser):
     page, started = browser.new_page(), time.perf_counter()
@@ -66,6 +84,33 @@ def bits(page):
     yield Row("Of 30 clicks 5 ms apart, those kept", str(kept), "30", kept == 30)
 
 
+def drags(page, url):
+    for title, link, answer in (
+        ("Bits", "?open=line", ".strip .formula"),
+        ("Rounding", "rounding", ".facts"),
+    ):
+        page.goto(url + link)
+        settle(page)
+        track = page.locator(".track").first
+        track.scroll_into_view_if_needed()
+        box = track.bounding_box()
+        page.mouse.move(box["x"] + 5, box["y"] + 5)
+        page.mouse.down()
+        settle(page)
+        page.evaluate(_WATCH_DRAG, answer)
+        for step in range(1, 41):
+            page.mouse.move(box["x"] + box["width"] * step / 42, box["y"] + 5)
+            page.wait_for_function("step => 'follows' in (moves[step - 1] ?? {})", arg=step)
+            time.sleep(0.05)
+        page.mouse.up()
+        moves = page.evaluate("moves")
+        follows = all(move["follows"] for move in moves)
+        when = "in the next frame" if follows else "late"
+        yield Row(f"{title}: a dragged marker follows", when, "next frame", follows)
+        seconds = statistics.median(move["ms"] for move in moves) / 1000
+        yield within(f"{title}: the page's values follow the drag", seconds, 0.05)
+
+
 def run():
     with chromium() as browser:
         yield from first_page(browser)
@@ -90,6 +135,7 @@ def run():
                 )
             view(HOME)
             yield from bits(page)
+            yield from drags(page, server.url)
             actions = {
                 "Rounding: a new number": ("rounding?x=0.{}7", 0.1),
                 "Formats: a new design": ("formats?m={}", 0.1),

@@ -6,6 +6,7 @@ import { add, fill } from "./dom.js";
 import { isBehind, report } from "./edits.js";
 
 const SIDEWAYS_PX = 6; // a finger that has moved less may only be starting to scroll
+const UNROLLING_MS = 550;
 const PINCH_PER_LEVEL = 12;
 
 const lines = new WeakMap();
@@ -18,7 +19,7 @@ export default function ({ data, parentElement }) {
 const inView = (at) => Math.max(0, Math.min(1, at));
 
 class NumberLine {
-  constructor(parent, { zooming }) {
+  constructor(parent, { zooming, target }) {
     Object.assign(this, { lastEdit: 0, stop: null, unsent: null, grip: null, pinched: 0, lanes: [] });
     this.root = add(parent, "div", { class: "drawn number-line" });
     if (zooming) this.addZoom();
@@ -33,7 +34,13 @@ class NumberLine {
     this.area.onpointermove = (event) => this.drag(event);
     this.area.onpointerup = (event) => this.release(event);
     this.area.onpointercancel = () => this.letGo();
-    if (zooming) requestAnimationFrame(() => this.root.scrollIntoView({ block: "nearest" }));
+    if (zooming && !target.inside) this.comeIntoView();
+  }
+
+  // It opens below the bits, once its fold has unrolled, unless the visitor is already busy.
+  comeIntoView() {
+    const timer = setTimeout(() => this.root.scrollIntoView({ block: "nearest" }), UNROLLING_MS);
+    for (const type of ["pointerdown", "wheel", "keydown"]) addEventListener(type, () => clearTimeout(timer), { once: true });
   }
 
   addZoom() {
@@ -49,6 +56,7 @@ class NumberLine {
 
   update(data) {
     this.data = data;
+    this.area.inert = !data.target;
     const behind = isBehind(data.answered, this.lastEdit);
     if (!behind) this.sendUnsent();
     if (this.grip?.isDragging) return this.holdStill();

@@ -11,7 +11,7 @@ def order(tree: Tree | None, k: int, source: str) -> None:
     layout.finding(describe(tree), source=source)
     if tree is None:
         return
-    markup.show(markup.scrolls("The order of addition", _drawn(tree)))
+    markup.show(tag("div.fitted", _drawn(tree)))
     traced = len(leaves(tree))
     layout.note(
         "Each number is a product's place in the sum, and each dot is one addition. ",

@@ -29,13 +29,15 @@ def show(
     stored: Sequence[Stored | None],
     drawn: dict[str, Any],
     labels: Iterable[Markup],
+    *,
     zooming: dict[str, Any] | None = None,
+    can_move: bool = True,
 ) -> None:
     """`drawn` is from `ahead`, and `stored` has the number in each of its formats."""
     assets.component("number_line.js")(
         key="number-line",
         data={
-            "target": address.current().target,
+            "target": address.current().target if can_move else None,
             "answered": edits.line().answered,
             "line": drawn,
             "labels": markup.join(*labels),

@@ -26,7 +26,7 @@ def show(study: InEachFormat, mode: Mode, saturate: bool) -> None:
         scale = scales.scale_for(number, formats, zoom=zoom, around=around)
     drawn = track.ahead(scale, tuple(formats), mode, saturate)
     stored = list(study.numbers.values())
-    track.show(scale, number, stored, drawn, _labels(scale), _zooming(scale, study))
+    track.show(scale, number, stored, drawn, _labels(scale), zooming=_zooming(scale, study))
     layout.note(
         "Each stroke is a value, and a bar is many too close to tell apart. Short ones are "
         "subnormal, and hatching is out of range. Drag the marker, or use the arrow keys, + and −."

@@ -124,7 +124,7 @@ def _verdict(exercise: Exercise, latest: Mark | None, onward: Markup | None) -> 
 
 def _solution(exercise: Exercise) -> None:
     if exercise.kind == "round":
-        explanation.why(exercise.result)
+        explanation.why(exercise.result, can_move=False)
     elif exercise.kind in ("add", "overflow"):
         by_hand.show(exercise.working)
     else:

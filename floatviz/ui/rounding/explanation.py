@@ -14,7 +14,7 @@ from floatviz.ui.rounding import neighbours
 _DROPPED_SHOWN = 8
 
 
-def why(rounded: Rounded, seed: int) -> None:
+def why(rounded: Rounded, seed: int = 0, *, can_move: bool = True) -> None:
     cut = rounded.cut
     has_pictures = (
         cut
@@ -22,7 +22,7 @@ def why(rounded: Rounded, seed: int) -> None:
         and (rounded.format.signed or rounded.exact > 0)
     )
     layout.finding(rounded.reason, source="calculated")
-    neighbours.show(rounded, seed)
+    neighbours.show(rounded, seed, can_move=can_move)
     markup.show(
         _expansion(rounded, cut) if cut and has_pictures else None,
         markup.facts(

@@ -13,9 +13,9 @@ from floatviz.ui.markup import tag
 from floatviz.ui.number_line import track
 
 
-def show(rounded: Rounded, seed: int) -> None:
+def show(rounded: Rounded, seed: int, *, can_move: bool) -> None:
     format = rounded.format
-    around = address.current().read("around", track.read_around, None)
+    around = address.current().read("around", track.read_around, None) if can_move else None
     if window := between_neighbours(rounded.exact, format, around=around):
         drawn = track.ahead(window, (format,), rounded.mode, rounded.saturate, seed)
         low, high = window.ends
@@ -26,7 +26,7 @@ def show(rounded: Rounded, seed: int) -> None:
             track.label(window, middle, midpoint),
             _neighbour(window, high, format),
         ]
-        track.show(window, rounded.exact, [rounded], drawn, labels)
+        track.show(window, rounded.exact, [rounded], drawn, labels, can_move=can_move)
 
 
 def _neighbour(window: Window, value: Fraction, format: Format) -> Markup:
