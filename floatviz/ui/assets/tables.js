@@ -9,7 +9,7 @@ function fit(box) {
   const headings = [...table.tHead.rows[0].cells].map((cell) => cell.textContent);
   for (const cell of table.querySelectorAll(":scope > tbody > tr > td:not([colspan])")) {
     // The first cell names its row, unless it is a bare figure.
-    const isName = cell.cellIndex === 0 && !/^[-\d]/.test(cell.textContent);
+    const isName = cell.cellIndex === 0 && !/^[-\d.,…e]+$/.test(cell.textContent);
     if (!isName && headings[cell.cellIndex]) cell.dataset.heading = headings[cell.cellIndex];
   }
   box.classList.add("stacked");
