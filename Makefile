@@ -16,7 +16,7 @@ test-gpu: .venv/requirements-dev.txt
 # Each range in pyproject.toml is held to its lower end, in a second environment.
 test-lowest: .venv/requirements-dev.txt
 	$(BIN)/python -m venv .venv/lowest
-	sed -nE 's/^    "([a-z0-9_]+)>=([0-9.]+).*/\1==\2/p' pyproject.toml > .venv/lowest/pins.txt
+	sed -nE 's/^    "([a-z0-9_-]+)>=([0-9.]+).*/\1==\2/p' pyproject.toml > .venv/lowest/pins.txt
 	grep -v '^-r' requirements-dev.txt > .venv/lowest/tools.txt
 	.venv/lowest/bin/pip install -c .venv/lowest/pins.txt -r .venv/lowest/tools.txt -e .
 	.venv/lowest/bin/pytest -n 2 --dist loadfile $(FLAGS)
