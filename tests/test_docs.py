@@ -50,10 +50,9 @@ def test_links_between_files_lead_somewhere(document):
 
 
 def test_the_table_of_limits_matches_the_code():
-    rows = re.findall(r"\| ([^|]+) \| `([\w.]+:\w+)` \|", (ROOT / "docs/limits.md").read_text())
-    assert len(rows) > 50
-    for limit, constant in rows:
-        figure, _, unit = limit.partition(" ")
-        assert read_number(figure.replace(",", "")) * (
-            2**20 if unit == "MB" else 1
-        ) == resolve_name(f"floatviz.{constant}"), constant
+    text = (ROOT / "docs/limits.md").read_text()
+    rows = re.findall(r"\| (\S+) (\w*) ?<!-- (\S+) --> \|", text)
+    assert len(rows) == text.count("\n| ") - text.count("| At most |")
+    for figure, unit, constant in rows:
+        stated = read_number(figure.replace(",", "")) * {"MB": 2**20, "minutes": 60}.get(unit, 1)
+        assert stated == resolve_name(f"floatviz.{constant}"), constant
