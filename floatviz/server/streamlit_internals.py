@@ -28,6 +28,8 @@ SELECTORS = {
 }
 # Where Streamlit keeps the theme: apart for each path at which the app was loaded.
 THEME_KEY = "stActiveTheme-{path}-v2"
+# The event that tells of a widget's or a chart's script that could not be fetched.
+SCRIPT_LOST = "vite:preloadError"
 # Community Cloud serves the app under this path, in a frame of the page that visitors open.
 FRAME_PATH = "~/+/"
 

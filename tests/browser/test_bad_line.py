@@ -10,7 +10,7 @@ from urllib.parse import parse_qsl, urlsplit
 import pytest
 from bad_line import DELAY, BadLine
 from harness import serve, settle
-from playwright.sync_api import TimeoutError, expect
+from playwright.sync_api import Error, expect
 
 from floatviz.sitemap import PAGES
 
@@ -171,6 +171,15 @@ def test_a_worksheet_has_the_number_of_questions_just_typed(tab):
         with page.expect_download() as download:
             page.get_by_role("link", name=label).click()
         assert download.value.path().read_text(encoding="utf-8").count("<li><p>") == count
+
+
+def test_a_widget_whose_script_a_drop_cost_comes_back(tab):
+    page = tab.open("practice")
+    page.route(re.compile("NumberInput"), lambda request: request.abort(), times=1)
+    with page.expect_event("requestfailed"):
+        page.get_by_text("Print a worksheet").click()
+    tab.drop()
+    expect(page.get_by_role("spinbutton", name="Questions")).to_have_value("12")
 
 
 def test_bits_clicked_during_a_drop_count_once_and_in_order(tab):
@@ -354,7 +363,7 @@ def test_after_random_use_the_screen_equals_a_fresh_load(tab, name):
             tab.line.lose(*draw.choice([["down"], ["up", "down"]]))
         if turn == drop_at:
             tab.drop(restart=draw.random() < 0.5)
-        with contextlib.suppress(TimeoutError):  # an answer took the control away
+        with contextlib.suppress(Error):  # an answer or a reload took the control away
             act(tab, draw)
     page.keyboard.press("Escape")
     page.locator("h1").click()

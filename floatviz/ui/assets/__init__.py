@@ -12,7 +12,7 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from floatviz.exact.drawing import FIELD_COLOURS
-from floatviz.server.streamlit_internals import SELECTORS, SIZES_IN_REM, THEME_KEY
+from floatviz.server.streamlit_internals import SCRIPT_LOST, SELECTORS, SIZES_IN_REM, THEME_KEY
 from floatviz.sitemap import PAGES
 
 _HERE = Path(__file__).parent
@@ -38,7 +38,12 @@ def stylesheet() -> str:
 @cache
 def _scripts() -> dict[str, str]:
     """The .js files in this folder, and one more that holds what they need to know of the app."""
-    constants = {"SELECTORS": SELECTORS, "THEME_KEY": THEME_KEY, "PAGES": list(PAGES)}
+    constants = {
+        "SELECTORS": SELECTORS,
+        "SCRIPT_LOST": SCRIPT_LOST,
+        "THEME_KEY": THEME_KEY,
+        "PAGES": list(PAGES),
+    }
     exports = [f"export const {name} = {json.dumps(value)};" for name, value in constants.items()]
     scripts = {path.name: text(path.name) for path in sorted(_HERE.glob("*.js"))}
     return scripts | {"constants.js": "".join(exports)}

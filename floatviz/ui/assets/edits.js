@@ -3,7 +3,7 @@
 // Edits are numbered, and each is sent with every message until the server has answered it. So
 // none is lost when messages are merged or dropped, and none is applied twice.
 
-import { SELECTORS } from "./constants.js";
+import { SCRIPT_LOST, SELECTORS } from "./constants.js";
 
 const WIDGET = "input, textarea, button, summary, label, [role=option], [role=slider]";
 const SETTLING_MS = 1500; // how long after one answer another may still be on its way
@@ -22,6 +22,7 @@ let destination = null; // the address that we have gone to, until the server an
 let touchedAt = -Infinity;
 let answeredAt = -Infinity;
 let wasConnected = true;
+let isScriptLost = false;
 let waiting = 0; // links that have been clicked and not yet followed
 
 /**
@@ -119,6 +120,16 @@ document.addEventListener("input", ({ target }) => (typing = target.matches("[ty
 for (const type of ["change", "click", "keydown"]) document.addEventListener(type, noteTouch, true);
 addEventListener("popstate", () => setOffFor(location.href));
 
+// A browser never asks again for a script that a drop cost it, so its widget would stay missing.
+function reloadIfScriptLost() {
+  if (isScriptLost && drops && wasConnected) whenCaughtUp(() => location.reload());
+}
+
+addEventListener(SCRIPT_LOST, () => {
+  isScriptLost = true;
+  reloadIfScriptLost();
+});
+
 // When the line comes back, Streamlit may send nothing, though messages were lost either way.
 new MutationObserver(() => {
   const isConnected = Boolean(document.querySelector(SELECTORS.connected));
@@ -133,4 +144,5 @@ new MutationObserver(() => {
   } else if (isConnected) {
     report({}, { quietly: true });
   } else send(); // goes nowhere, but is what Streamlit's next message will carry
+  reloadIfScriptLost();
 }).observe(document.querySelector(SELECTORS.app), { attributes: true });
