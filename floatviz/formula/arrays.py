@@ -5,6 +5,7 @@ so does the exact result. The few elements that are left in doubt go the exact w
 """
 
 import math
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from fractions import Fraction
 from typing import Any
@@ -125,7 +126,8 @@ class ArrayMachine:
                 return False
         is_same = (values == rough) | np.isnan(rough)
         doubtful = np.flatnonzero(~(self._is_sure[instruction.target] & is_same))
-        return all(self.element(instruction, index).is_exact for index in doubtful.tolist())
+        groups = self._alike(instruction, doubtful.tolist())
+        return all(self.element(instruction, group[0]).is_exact for group in groups)
 
     def _added_in_order(self, instruction: Instruction, terms: Floats) -> Rounded:
         total: Value = Fraction(0)
@@ -153,20 +155,22 @@ class ArrayMachine:
         return less
 
     def _settle(self, instruction: Instruction, results: Floats, doubtful: list[int]) -> None:
-        """Go the exact way, once for each set of operands: a masked vector has many alike."""
+        for group in self._alike(instruction, doubtful):
+            try:
+                results[group] = float(self.element(instruction, group[0]))
+            except NoNaN:
+                results[group] = math.nan
+
+    def _alike(self, instruction: Instruction, elements: list[int]) -> Iterable[list[int]]:
+        """The elements in groups that must have one result: a masked vector has many alike."""
         columns = [self.values[slot] for slot in instruction.operands if slot in self.values]
-        is_alike = bool(columns) and (self._is_sweep or instruction.mode is not Mode.STOCHASTIC)
-        known: dict[object, float] = {}
-        for index in doubtful:
-            key: object = index
-            if is_alike and instruction.operation != "join":
-                key = b"".join([column[index % column.size].tobytes() for column in columns])
-            if key not in known:
-                try:
-                    known[key] = float(self.element(instruction, index))
-                except NoNaN:
-                    known[key] = math.nan
-            results[index] = known[key]
+        draws_differ = instruction.mode is Mode.STOCHASTIC and not self._is_sweep
+        if not columns or draws_differ or instruction.operation == "join":
+            return [[index] for index in elements]
+        groups = defaultdict(list)
+        for index in elements:
+            groups[b"".join([x[index % x.size].tobytes() for x in columns])].append(index)
+        return groups.values()
 
     def _float64_has_rounded(self, instruction: Instruction) -> bool:
         is_typed = self.typed[instruction.operands[0]] is not None

@@ -112,6 +112,7 @@ class _Compiler:
         self._code, self._given = code, given
         self._is_python = language.rules in (Rules.TORCH, Rules.NUMPY)
         self._assigned: dict[str, Operand | Format] = {}
+        self._sharing: dict[str, set[str]] = {}  # after `y = x`, both names are one tensor
         self._declared: dict[str, Place] = {}
         self._missing: dict[str, Place] = {}
 
@@ -153,8 +154,17 @@ class _Compiler:
         else:
             operand = self.builder.assigned(self.value(node))
         before = self._assigned.get(target)
-        if self._is_python and node.place == statement.place and target:
+        if self._is_python and statement.is_in_place:
             operand = self._in_place(operand, before, node)
+        if self._is_python and statement.is_in_place and operand.kind is Kind.STORED:
+            self._assigned |= dict.fromkeys(self._sharing.get(target, ()), operand)
+        else:
+            self._sharing.pop(target, set()).discard(target)
+        if statement.alias_of:
+            self._sharing[target] = self._sharing.setdefault(
+                statement.alias_of, {statement.alias_of}
+            )
+            self._sharing[target].add(target)
         self._assigned[target] = operand
         return operand
 

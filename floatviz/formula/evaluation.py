@@ -14,7 +14,7 @@ from floatviz.exact.rounding import Rounded, round_value
 from floatviz.exact.values import from_float
 from floatviz.exact.words import counted, listed
 from floatviz.formula.blame import Blame, find_blame
-from floatviz.formula.fixes import Fix, find_fix
+from floatviz.formula.fixes import Fix, find_fix, tolerance
 from floatviz.formula.languages import Dialect, Language, Rules
 from floatviz.formula.machine import Machine
 from floatviz.formula.program import Program
@@ -134,6 +134,8 @@ class Evaluation(Outcome):
         """The smallest part to widen to fp32, if that mends what a trouble has ruined."""
         if not (self.request and self.first_trouble and self.blame.causes) or self.is_best:
             return None
+        if self.relative_errors[self.element] <= tolerance(self.result.format):
+            return None
         return find_fix(self.request, self.program, self.steps, self.blame.causes)
 
     @worked_once
@@ -205,13 +207,13 @@ class Evaluation(Outcome):
         count = len(last.values)
         wrong = sum(1 for error in self.relative_errors if error > WHOLLY_WRONG)
         if wrong:
-            some = "all" if wrong == count else f"{wrong:,} of"
-            verb = "is" if wrong == 1 else "are"
-            tally = f"{some} the {noun}'s {count:,} elements {verb} wholly wrong"
+            some = f"all {count:,}" if wrong == count else f"{wrong:,} of the {count:,}"
+            tally = f"{some} elements of the {noun} {'is' if wrong == 1 else 'are'} wholly wrong"
             return f"{opening.rstrip(',')}, {tally}. Element {last.element:,} is {value}"
+        whole = f"{opening} the {noun} has {count:,} elements"
         if self.true.finite is None or not any(error > 0 for error in self.relative_errors):
-            return f"{opening} element {last.element:,} of the {noun}'s {count:,} is {value}"
-        return f"{opening} the furthest off of the {noun}'s {count:,} elements is {value}"
+            return f"{whole}. Element {last.element:,} is {value}"
+        return f"{whole}. The furthest off, element {last.element:,}, is {value}"
 
     def _beside_torch(self) -> str:
         if self.in_torch is None:

@@ -47,6 +47,11 @@ class Fix(Result):
         return self.sentence
 
 
+def tolerance(format: Format) -> Fraction:
+    """The relative error that a few ordinary roundings leave, and that needs no fix."""
+    return min(4 * format.epsilon, Fraction(1, 8))
+
+
 def find_fix(
     request: Request, program: Program, steps: Sequence[Step], causes: Sequence[Step]
 ) -> Fix | None:
@@ -98,7 +103,7 @@ def _tried(request: Request, last: Step, opening: str, keeps_format: bool = Fals
         return None
     value = from_float(values[last.element])
     # A cast back that leaves a few good bits is no fix, though it may remove most of the error.
-    allowed = abs(true.finite or Fraction(0)) * last.result.format.epsilon * 8
+    allowed = abs(true.finite or Fraction(0)) * tolerance(last.result.format)
     is_good = not keeps_format or not true.finite or distance(value, true.value) <= allowed
     fails_anew = any(
         math.isfinite(old) and not math.isfinite(new)

@@ -174,7 +174,9 @@ def _in_float(operation: str, note: str | None = None) -> Function:
 
 
 def _approximate(name: str) -> str:
-    return f"A GPU approximates {name}, so its last bits may differ from these, which are exact."
+    return (
+        f"A GPU approximates {name}, so it may be a little off the correctly rounded result here."
+    )
 
 
 def _intrinsic(name: str, intrinsic: cuda.Intrinsic) -> Function:
@@ -382,7 +384,14 @@ def _reduction(operation: str) -> Function:
         *,
         dtype: Node | None = None,
     ) -> Operand:
-        return call.reduced(call.do(operation, call.cast(x, dtype)), dim, keepdim)
+        vector = call.cast(x, dtype)
+        if call.node.word == "sum" and call.is_python and not call.is_from_a_library:
+            if dim:
+                raise dim.place.error("a start for Python's own sum is not supported.")
+            terms = [call.builder.converted(vector, vector.format)]
+            total = call.builder.emit("sum", terms, vector.format, call.node, adds_in_order=True)
+            return total._replace(has_axis=False)
+        return call.reduced(call.do(operation, vector), dim, keepdim)
 
     return build
 

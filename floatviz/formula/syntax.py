@@ -18,7 +18,7 @@ MAX_TOKENS = 2_000
 MAX_DEPTH = 40  # of brackets
 MAX_NESTING = 200  # operations that each take the result of the last, in one statement
 
-LIBRARIES = frozenset("torch F nn np numpy scipy ml_dtypes jnp jax tf math Math std".split())
+LIBRARIES = frozenset("torch F nn np numpy scipy ml_dtypes jnp jax tf math Math".split())
 ATTRIBUTES = ("dtype", "shape", "size", "T", "mT", "data", "values")
 
 _NO_CODE = re.compile(
@@ -68,6 +68,17 @@ class Statement(NamedTuple):
     is_return: bool = False
 
     @property
+    def is_in_place(self) -> bool:
+        """Whether it is such as `x += 1` or `x.mul_(2)`, which make no new tensor."""
+        return bool(self.target and self.value and self.value.place == self.place)
+
+    @property
+    def alias_of(self) -> str | None:
+        """The x of `y = x`."""
+        is_alias = self.target and self.value and self.value.kind == "name"
+        return self.value.word if is_alias and self.value and not self.value.library else None
+
+    @property
     def is_thread_index(self) -> bool:
         return self.value is not None and "threadIdx" in _names_read(self.value)
 
@@ -85,11 +96,14 @@ class Code(NamedTuple):
         valued = [place for place, one in enumerate(self.statements) if one.value]
         returns = [place for place in valued if self.statements[place].is_return]
         last = returns[0] if returns else valued[-1]
+        has_aliases = any(one.alias_of for one in self.statements)
         needed, wanted = list[Statement](), set[str]()
         for statement in self.statements[last::-1]:
             if statement.is_thread_index and needed:
                 continue
-            if statement.target is None or statement.target in wanted or not needed:
+            # Under another name, the result may read what is changed in place.
+            is_read = statement.target in wanted or (statement.is_in_place and has_aliases)
+            if is_read or statement.target is None or not needed:
                 needed.append(statement)
                 wanted.update(_names_read(statement.value) if statement.value else ())
         return needed[::-1]
@@ -214,7 +228,9 @@ class _Reader:
             case "declaration", [type, *declared]:
                 return [self._declared(_place(self._text, type), one) for one in declared]
             case "assignment", [left, right]:
-                return [Statement(place, self.node(right), _target(self.node(left)))]
+                target, value = _target(self.node(left)), self.node(right)
+                _check_changes(value, target)
+                return [Statement(place, value, target)]
             case "update", [left, sign, right]:
                 operator, operands = sign.removesuffix("="), (self.node(left), self.node(right))
                 value = Node("operator", _SYMBOLS.get(operator, operator), place, operands)
@@ -223,6 +239,7 @@ class _Reader:
                 return [Statement(place, self.node(value), is_return=True)]
             case "bare", [value]:
                 node = self.node(value)
+                _check_changes(node, _changed_in_place(node))
                 return [Statement(place, node, _changed_in_place(node))]
         return []  # a parameter with no default, or a function's annotation
 
@@ -276,7 +293,7 @@ def _attribute(owner: Node, name: str, place: Place) -> Node:
     """`np.pi` is a library's name, `self.eps` a variable's, and `x.dtype` an attribute of x."""
     if owner.kind != "name":
         return Node("attribute", name, place, (owner,))
-    if owner.library or owner.word in LIBRARIES:
+    if owner.library or owner.word in LIBRARIES or "::" in place.text:
         return Node("name", name, place, library=owner.library or owner.word)
     if name in ATTRIBUTES and owner.word != "self":
         return Node("attribute", name, place, (owner,))
@@ -293,8 +310,8 @@ def _call(callee: Node, arguments: list[Node], place: Place) -> Node:
     owner, _, method = callee.word.rpartition(".")
     if not owner or owner == "self":
         return Node("call", callee.word, place, tuple(arguments), library=callee.library)
-    end = callee.place.formula.rindex(".", 0, callee.place.end) if "." in callee.place.text else 0
-    receiver = Node("name", owner, callee.place._replace(end=end or callee.place.end))
+    dot = callee.place.formula.rindex(".", 0, callee.place.end)
+    receiver = Node("name", owner, callee.place._replace(end=dot))
     return Node("call", method, place, (receiver, *arguments), is_method=True)
 
 
@@ -306,6 +323,14 @@ def _target(node: Node) -> str:
     if node.kind != "name":
         raise node.place.error(f"only a name can be assigned to, not {quoted(node.place.text)}.")
     return node.word
+
+
+def _check_changes(value: Node, target: str | None) -> None:
+    for node in value.walk():
+        if (changed := _changed_in_place(node)) not in (None, target):
+            raise node.place.error(
+                f"this changes {quoted(changed)} in place, which needs a line of its own."
+            )
 
 
 def _changed_in_place(node: Node) -> str | None:

@@ -13,6 +13,7 @@ HELP = (
     "`forward`. Nothing is executed. Press Ctrl+Enter, or leave the box, to work it out."
 )
 _MOST_LINES = 5
+_ONE_LINE = 28  # characters of the variables
 
 
 def main() -> None:
@@ -25,7 +26,10 @@ def main() -> None:
             "f", "Formula", "x / sqrt(x*x + 1e-6)", lines=lines, clears=stale, help=HELP
         )
         example = "x = 300" if re.search(r"\bx\b", formula) else ""
-        typed = controls.text("vars", "Variables", example, placeholder="a = 1, b = [2, 3]")
+        rows = lines if len(here.values.get("vars", "")) > _ONE_LINE else 1
+        typed = controls.text(
+            "vars", "Variables", example, lines=rows, placeholder="a = 1, b = [2, 3]"
+        )
         format = controls.format(width=115)
     controls.presets({name: address.to("formula", **preset) for name, preset in PRESETS.items()})
     with controls.row():

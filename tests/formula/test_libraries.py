@@ -134,7 +134,7 @@ FUNCTIONS = {
         x.sum(dtype=torch.float32); F.softmax(x, dim=-1); x.log_softmax(-1); x.logsumexp(-1)
         F.softmax(x, -1, dtype=torch.float32); F.normalize(x, dim=-1); F.rms_norm(x, x.shape)
         F.rms_norm(x, x.shape, y, 1e-6); F.layer_norm(x, x.shape); F.layer_norm(x, (8,), y, x)
-        F.cross_entropy(x, torch.tensor(2)); x / x.shape[-1]; x[3] * y; x * (x > 0).float()
+        F.cross_entropy(x, torch.tensor(2)); x / x.shape[-1]; x[3] * y; x * (x > 0).float(); sum(x)
     """,
     "numpy": """
         np.exp(x); np.tanh(x); np.arctan(x); np.log2(np.abs(x)); x.sum(); np.mean(x, axis=-1)
@@ -171,6 +171,24 @@ def test_a_function_gives_the_librarys_format_and_nearly_always_its_bits(rules, 
     often_off = ("rsqrt", "log_softmax", "cross_entropy", "alpha")
     if their_format.width == 16 and not any(name in code for name in often_off):
         assert same >= 0.95 * count
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "z = x\nz += y.float() * 0.1",
+        "a = x\na *= 3\nz = x - y",
+        "a = x\nb = x.clone()\nx.mul_(0.9).add_(y)\nx = x * 2\nx += 1\nz = a + b",
+        "std = x.abs()\neps = 1e-8\neps *= 2\nz = y / std.clamp(min=eps)",
+        "dtype = x.dtype\nx = x.to(torch.float32)\nz = y * (x * x).to(dtype)",
+    ],
+)
+def test_names_and_updates_behave_as_in_torch(code):
+    given = vectors(random.Random(code))
+    values, format = in_torch(code, "z", "fp16", given)
+    ours = fv.evaluate(code, "fp16", given, rules="torch")
+    assert same_floats(ours.values, values)
+    assert ours.result.format == format
 
 
 def test_every_reported_case_gives_its_value_and_its_blame():

@@ -18,6 +18,11 @@ def visit(**parameters):
     return Visit(address.to("formula", **parameters))
 
 
+def variables_box(page):
+    boxes = [*page.app.text_input, *page.app.text_area]
+    return next(box for box in boxes if box.key == "formula-vars")
+
+
 def follow(page, words):
     href = re.search(f'<a href="([^"]*)"[^>]*>{words}', page.markup)[1]
     return Visit(href.replace("&amp;", "&"))
@@ -75,6 +80,7 @@ def test_a_presets_fix_can_be_taken(name):
     assert ".float()" in page.text
     fixed = follow(page, "Use this fix")
     assert not re.search("wholly wrong|is inf", fixed.findings[0])
+    assert "A fix" not in fixed.text
 
 
 def test_a_vector_step_shows_its_elements_and_opens_the_wrong_one():
@@ -92,9 +98,7 @@ def test_each_missing_variable_gets_a_box():
     page.app.text_input(key="formula-value-self.weight").input("[1, 2]")
     page.run().app.text_input(key="formula-value-bias").input("0.5")
     assert page.run().findings and not page.problems
-    assert (
-        page.app.text_input(key="formula-vars").value == "x = 2, self.weight = [1, 2], bias = 0.5"
-    )
+    assert variables_box(page).value == "x = 2, self.weight = [1, 2], bias = 0.5"
 
 
 def test_the_cuda_fold_shows_only_for_cuda():
@@ -179,7 +183,7 @@ def test_a_repeat_updates_the_typed_left_side():
 @pytest.mark.parametrize("name", PRESETS)
 def test_a_preset_does_not_break_the_next_formula(name):
     page = visit(**PRESETS[name])
-    page.app.text_input(key="formula-vars").input("t = 3")
+    variables_box(page).input("t = 3")
     page.run().app.text_area(key="formula-f").input("t + 1")
     assert "second" not in page.run().findings[0]
     assert not page.problems
