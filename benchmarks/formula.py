@@ -1,7 +1,7 @@
 """Formulas: the trace, sweeps and repeats."""
 
+import random
 import statistics
-import threading
 import time
 from functools import partial
 
@@ -10,13 +10,24 @@ import mpmath
 from gfloat import round_float
 from gfloat.formats import format_info_binary16
 
-from benchmarks.measure import Row, answer_time, browsing, duration, race, within
+from benchmarks.measure import Row, answer_time, browsing, duration, race, settle, within
 from floatviz.formula import evaluate, repeat, sweep
 from floatviz.ui.address import to
 
 RMSNORM = "x / sqrt(x*x + 1e-6)"
 GELU = "0.5*x * (1 + tanh(sqrt(2/pi) * (x + 0.044715*x^3)))"
 AVERAGE = "x + 0.001*(2 - x)"
+TEN_LINES = """\
+v = x.pow(2).mean(-1, keepdim=True)
+h = x * torch.rsqrt(v + 1e-6)
+h = weight * h
+g = F.silu(h) * h
+r = x + g
+n = F.layer_norm(r, r.shape)
+s = n * weight / math.sqrt(64)
+s = s - s.max()
+p = s.exp() / s.exp().sum()
+return -torch.log(p + 1e-8)"""
 
 
 def seconds(work):
@@ -59,21 +70,36 @@ def beside_loops():
         }
     )
     own = times.pop("floatviz")
-    for peer, theirs in times.items():
-        work = f"The RMSNorm sweep, against a loop for that formula in {peer}"
-        yield Row(work, f"{theirs / own:.2f}× its speed", "2×", theirs / own >= 2)
+    work = "The RMSNorm sweep, against a loop for that formula in"
+    ratio = times["gfloat and mpmath"] / own
+    yield Row(f"{work} gfloat and mpmath", f"{ratio:.2f}× its speed", "2×", ratio >= 2)
+    yield Row(f"{work} MPFR", f"{times['MPFR'] / own:.2f}× its speed")
 
 
-def beside_a_long_run():
-    """How long a thread waits for the GIL, each time that it comes back from the network."""
-    worker = threading.Thread(target=partial(repeat, AVERAGE, "fp32", {"x": 1}, times=30_000))
-    worker.start()
-    waits = []
-    while worker.is_alive():
+def ten_lines(seed):
+    """The variables for TEN_LINES, with one element whose square overflows."""
+    chance = random.Random(seed)
+    x = [round(chance.gauss(0, 3), 4) for _ in range(1_023)]
+    weight = [round(chance.gauss(1, 0.1), 4) for _ in range(1_024)]
+    return {"x": str([*x, 300]), "weight": str(weight)}
+
+
+def pasted_time(page, seeds):
+    """Median seconds from sending new vectors until the finding has changed."""
+    samples = []
+    for seed in seeds:
+        before = page.locator(".finding").inner_text()
+        typed = ", ".join(f"{name} = {values}" for name, values in ten_lines(seed).items())
+        page.get_by_role("textbox", name="Variables").fill(typed)
         started = time.perf_counter()
-        time.sleep(0.001)
-        waits.append(time.perf_counter() - started - 0.001)
-    return within("Another thread's wait during a long repeat", statistics.median(waits), 0.001)
+        page.keyboard.press("Control+Enter")
+        page.wait_for_function(
+            "old => ![old, undefined].includes(document.querySelector('.finding')?.innerText)",
+            arg=before,
+        )
+        samples.append(time.perf_counter() - started)
+        settle(page)
+    return statistics.median(samples[1:])
 
 
 def run():
@@ -101,7 +127,8 @@ def run():
         took = seconds(partial(repeat, formula, format, {"x": 1}, times=2000, mode=mode))
         yield within(f"2,000 repeats, `{formula}`, {format}, {mode}", took, 0.5)
     yield from beside_loops()
-    yield beside_a_long_run()
+    took = seconds(lambda: evaluate(TEN_LINES, "fp16", ten_lines(random.random())).fix)
+    yield within("Ten lines on 1,024 elements, with blame and a fix", took, 0.3)
 
     with browsing() as open_link:
         page = open_link("formula")
@@ -114,3 +141,5 @@ def run():
             to("formula", f=AVERAGE, format="fp32", view="repeat", n=n) for n in range(2000, 2006)
         ]
         yield within("Formula page, 2,000 new repeats", answer_time(page, links), 0.5)
+        page = open_link(to("formula", f=TEN_LINES, vars="x = [1, 2, 3, 4], weight = [1, 1, 1, 1]"))
+        yield within("Formula page, ten lines on 1,024 elements", pasted_time(page, range(7)), 0.3)

@@ -30,6 +30,7 @@ from floatviz.formula.machine import (
     rounded,
 )
 from floatviz.formula.operations import OPERATIONS, Float64, Recipe
+from floatviz.formula.pacing import paced
 from floatviz.formula.program import Instruction, Program
 from floatviz.formula.reals import reals_of, true_results
 from floatviz.formula.truth import as_float
@@ -96,7 +97,7 @@ class ArrayMachine:
     def run(self) -> Floats:
         """The elements of the formula's result."""
         with np.errstate(all="ignore"):
-            for instruction in self.program.instructions:
+            for instruction in paced(self.program.instructions):
                 self.values[instruction.target] = self._results(instruction)
         return self.values[self.program.last.target]
 
@@ -149,9 +150,10 @@ class ArrayMachine:
             is_decided[:] = False
         self._settle(instruction, less, np.flatnonzero(~is_decided).tolist())
         if not instruction.format.has_nan:
-            if not self._is_sweep and np.isnan(less).any():
+            if self._is_sweep:
+                self.failed = self.failed | np.isnan(less)
+            elif np.isnan(less).any():
                 raise no_nan(instruction)
-            self.failed = self.failed | np.isnan(less)
         return less
 
     def _settle(self, instruction: Instruction, results: Floats, doubtful: list[int]) -> None:

@@ -5,8 +5,7 @@ share, so every use of a ball stands inside `with precision(bits)`.
 """
 
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from enum import Enum, auto
 from fractions import Fraction
 from typing import Any
@@ -39,14 +38,19 @@ class Lean(Enum):
     DOWN = auto()
 
 
-@contextmanager
-def precision(bits: int) -> Iterator[None]:
-    with _precision_lock:
-        before, ctx.prec = ctx.prec, bits
-        try:
-            yield
-        finally:
-            ctx.prec = before
+class precision:
+    """Sets FLINT's precision for a `with` block, and keeps other threads out meanwhile."""
+
+    def __init__(self, bits: int) -> None:
+        self._bits = bits
+
+    def __enter__(self) -> None:
+        _precision_lock.acquire()
+        self._before, ctx.prec = ctx.prec, self._bits
+
+    def __exit__(self, *_: object) -> None:
+        ctx.prec = self._before
+        _precision_lock.release()
 
 
 def as_real(value: Value) -> Real:

@@ -6,7 +6,7 @@
 - A literal is rounded straight to the format of the operation that uses it.
 """
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from enum import Enum, auto
 from fractions import Fraction
 from typing import NamedTuple
@@ -14,7 +14,7 @@ from typing import NamedTuple
 from floatviz.exact.errors import InputError
 from floatviz.exact.formats import FP32, FP64, Format
 from floatviz.exact.modes import Mode
-from floatviz.exact.values import Value
+from floatviz.exact.values import Value, is_negative
 from floatviz.formula.languages import Language
 from floatviz.formula.operations import OPERATIONS, Shape
 from floatviz.formula.program import Instruction
@@ -42,7 +42,7 @@ class Operand(NamedTuple):
     length: int = 1
     has_axis: bool = False  # a variable has one; x.sum() has none, so torch gives it less say
     typed: tuple[Value, ...] | None = None  # of a literal or a variable
-    name: str = ""  # of those too: one that is used twice is still rounded only once
+    name: Hashable = ""  # of those too: one that is used twice is still rounded only once
     is_test: bool = False
 
     @property
@@ -53,8 +53,8 @@ class Operand(NamedTuple):
 def literal(node: Node, value: Value | int) -> Operand:
     """A number that the code implies, such as a default eps or the length of a vector."""
     if isinstance(value, int):
-        return Operand(node, Kind.WHOLE, typed=(Fraction(value),), name=f"= {value}")
-    return Operand(node, Kind.NUMBER, typed=(value,), name=f"= {value!r}")
+        return Operand(node, Kind.WHOLE, typed=(Fraction(value),), name=value)
+    return Operand(node, Kind.NUMBER, typed=(value,), name=(value, is_negative(value)))
 
 
 def widest(formats: Sequence[Format]) -> Format:
@@ -70,9 +70,9 @@ class Builder:
         self.language, self.format, self.mode = language, format, mode
         self.instructions: list[Instruction] = []
         self.slots: list[tuple[Value, ...] | None] = []
-        self.typed_slots: dict[str, int] = {}
+        self.typed_slots: dict[Hashable, int] = {}
         self.notes: dict[str, None] = {}  # in order, and each once
-        self._inputs: dict[tuple[str, Format, Mode], Operand] = {}
+        self._inputs: dict[tuple[Hashable, Format, Mode], Operand] = {}
         self._size = 0
 
     def operate(self, operation: str, operands: Sequence[Operand], node: Node) -> Operand:

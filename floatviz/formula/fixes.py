@@ -39,6 +39,7 @@ class Fix(Result):
     code: str
     format: Format
     rules: Rules
+    result_format: Format
     values: tuple[float, ...]
     sentence: str
 
@@ -64,12 +65,12 @@ def find_fix(
     for beginnings in (causes, [*variables, *causes]):
         part = [step for step in steps if step.follows(beginnings)]
         widened = request._replace(formula=_Rewriter(program, part).code())
-        if not (fix := _tried(widened, last, "With the result left in fp32, this code gives")):
+        if not (fix := _tried(widened, last)):
             continue
-        for end in _ends(part):
+        for end in _ends(part) if fix.result_format != last.result.format else ():
             rewriter = _Rewriter(program, [step for step in part if end.follows([step])], end)
-            narrowed = request._replace(formula=rewriter.code())
-            if found := _tried(narrowed, last, "With one part in fp32, this code gives", True):
+            found = _tried(request._replace(formula=rewriter.code()), last)
+            if found and found.result_format == last.result.format:
                 return found
         return fix
     if program.format.holds(FP32):
@@ -85,21 +86,22 @@ def _ends(part: Sequence[Step]) -> Iterator[Step]:
         inside = {step.number for step in part if end.follows([step])} - {end.number}
         outside = (step for step in part if not end.follows([step]))
         leaks = any(operand.number in inside for step in outside for operand in step.operands)
-        if end.operands and not leaks and not end.is_test:
+        if end.operands and not leaks and not end.result.format.holds(FP32):
             ends.append(end)
     by_place = list({end.place: end for end in ends}.values())  # a function's last step ends it
     yield from by_place[:-1][: _MOST_ENDS - 1]
     yield from by_place[-1:]
 
 
-def _tried(request: Request, last: Step, opening: str, keeps_format: bool = False) -> Fix | None:
+def _tried(request: Request, last: Step, opening: str | None = None) -> Fix | None:
     try:
         program = request.compiled()
         values = results_of(program)
     except InputError:
         return None
     format, true = program.last.format, last.true
-    if len(values) != len(last.values) or (keeps_format and format != last.result.format):
+    keeps_format = format == last.result.format
+    if len(values) != len(last.values):
         return None
     value = from_float(values[last.element])
     # A cast back that leaves a few good bits is no fix, though it may remove most of the error.
@@ -113,8 +115,12 @@ def _tried(request: Request, last: Step, opening: str, keeps_format: bool = Fals
         return None
     stored = round_value(value, format, Mode.NEAREST_EVEN)
     which = f" for element {last.element:,}" if last.is_vector else ""
+    wide = "one part" if keeps_format else "the result left"
+    opening = opening or f"With {wide} in fp32, this code gives"
     finding = f"{opening} {shown(stored)}{which}{against(stored, true)}."
-    return Fix(request.formula, program.format, program.language.rules, tuple(values), finding)
+    return Fix(
+        request.formula, program.format, program.language.rules, format, tuple(values), finding
+    )
 
 
 class _Rewriter:
@@ -125,6 +131,12 @@ class _Rewriter:
         self._text = program.last.place.formula
         self._formats = {one.target: one.format for one in program.instructions}
         self._places = {step.place for step in part if step.operands}
+        self._casts = {
+            step.place: step.result.format
+            for step in part
+            if step.operation == "round"
+            and program.yields.get(step.place) == step.instruction.target
+        }
         self._wide = {step.instruction.target for step in part if step.operands and step is not end}
 
     def code(self) -> str:
@@ -143,13 +155,17 @@ class _Rewriter:
             if is_shader and wider == type.text:
                 wider = _LOW_PRECISION.sub("highp ", type.text, count=1)
             yield type.start, type.end, wider
-        if node.kind == "operator" and node.place == statement.place and statement.target:
+        if node.kind == "operator" and statement.is_in_place:
             if node.place in self._places:  # `x += y` would round back to the format of x
                 left, right = self._operands(node)
-                whole = self._ended(node, f"{left} {node.word} ({right})")
+                sign = "**" if node.word == "^" else node.word
+                whole = self._ended(node, f"{left} {sign} {_bracketed(node.operands[1], right)}")
                 yield node.place.start, node.place.end, f"{node.operands[0].place.text} = {whole}"
         else:
-            yield node.place.start, node.place.end, self._rewritten(node)
+            code = self._rewritten(node)
+            if statement.is_in_place and code != node.place.text:  # a cast makes a new tensor
+                code = f"{statement.target} = {code}"
+            yield node.place.start, node.place.end, code
 
     def _ends(self, statement: Statement) -> bool:
         return self._end is not None and self._end.place == statement.place
@@ -165,17 +181,30 @@ class _Rewriter:
         operands, intrinsic = self._operands(node), cuda.INTRINSICS.get(node.word)
         if intrinsic and node.kind == "call" and node.place in self._places:
             return self._ended(node, intrinsic.in_float.format(*operands))
-        if node.word in ("__half2float", "__bfloat162float") and self._is_wide(node.operands[0]):
-            return operands[0]
+        if self._is_cast(node) and self._is_wide(node) and self._is_in_the_way(node):
+            return _bracketed(node.operands[0], operands[0])
+        if self._is_cast(node) and self._end and node.place == self._end.place:
+            return self._with(node, operands)
+        return self._ended(node, self._with(node, operands))
+
+    def _with(self, node: Node, operands: list[str]) -> str:
         pairs = zip(node.children, operands, strict=True)
         edits = [(child.place.start, child.place.end, text) for child, text in pairs]
-        return self._ended(node, _edited(self._text, node.place.start, node.place.end, edits))
+        return _edited(self._text, node.place.start, node.place.end, edits)
+
+    def _is_cast(self, node: Node) -> bool:
+        return node.kind in ("call", "cast") and node.place in self._casts
+
+    def _is_in_the_way(self, cast: Node) -> bool:
+        """Whether it would narrow what is to stay wide, as __half2float does to a float."""
+        if cast.word in ("__half2float", "__bfloat162float"):
+            return self._is_wide(cast.operands[0])
+        return not self._casts[cast.place].holds(FP32)
 
     def _operands(self, node: Node) -> list[str]:
         """One wide operand widens most operations, but each of an intrinsic's must be."""
         texts = list(map(self._rewritten, node.children))
-        is_cast = node.kind == "cast" or node.word in cuda.CONVERSIONS
-        if node.place not in self._places or is_cast:
+        if node.place not in self._places or self._is_cast(node):
             return texts
         narrow = [i for i, child in enumerate(node.children) if self._is_narrow(child)]
         if node.word not in cuda.INTRINSICS:
@@ -204,7 +233,7 @@ class _Rewriter:
     def _cast(self, node: Node, text: str, format: Format) -> str:
         """`text` cast to a format, as the visitor's language writes it."""
         rules, dialect, _ = self._program.language
-        tight = text if node.kind in _NEEDS_NO_BRACKETS else f"({text})"
+        tight = _bracketed(node, text)
         if format not in _DTYPES:
             return f"{format}({text})"
         if rules is Rules.TORCH:
@@ -218,6 +247,10 @@ class _Rewriter:
             calls = {FP16: "__float2half", BF16: "__float2bfloat16"}
             return f"{calls[format]}({text})" if format in calls else f"(float){tight}"
         return f"{format}({text})"
+
+
+def _bracketed(node: Node, text: str) -> str:
+    return text if node.kind in _NEEDS_NO_BRACKETS else f"({text})"
 
 
 def _edited(text: str, start: int, end: int, edits: list[tuple[int, int, str]]) -> str:

@@ -15,6 +15,7 @@ from floatviz.exact.errors import InputError, quoted
 from floatviz.exact.formats import BF16, FP16, FP32, FP64, Format
 from floatviz.exact.modes import Mode
 from floatviz.exact.parsing import read_number
+from floatviz.exact.printing import brief
 from floatviz.exact.values import is_finite
 from floatviz.exact.words import counted
 from floatviz.formula import cuda
@@ -244,7 +245,7 @@ def _full_like(call: Call, x: Node, value: Node | int, *, dtype: Node | None = N
     like, filler = call.value(x), call.value(value)
     if filler.slot is not None or filler.length > 1 or not filler.typed:
         raise filler.node.place.error("only a literal can fill a tensor here.")
-    typed, name = filler.typed * like.length, f"{filler.name} × {like.length}"
+    typed, name = filler.typed * like.length, (filler.name, like.length)
     full = Operand(call.node, filler.kind, None, FP64, like.length, like.has_axis, typed, name)
     return call.cast(full, dtype or like.format)
 
@@ -471,7 +472,9 @@ def pick(call: Call, vector: Operand, index: Node) -> Operand:
     place = call.whole(index)
     if not -vector.length <= place < vector.length:
         elements = counted(vector.length, "element")
-        raise index.place.error(f"there is no element {place:,} among {elements}, counted from 0.")
+        raise index.place.error(
+            f"there is no element {brief(Fraction(place))} among {elements}, counted from 0."
+        )
     if vector.length == 1:  # as in x.max(-1)[0]
         return vector
     chosen = call.builder.setting(literal(index, place % vector.length))

@@ -1,4 +1,4 @@
-"""Long loops that are bounded, report their progress, and let other threads go first."""
+"""Long loops that are bounded, and report their progress."""
 
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -13,7 +13,6 @@ MAX_TURNS = 100_000
 MAX_WORK = 1_000_000  # turns × steps
 MAX_SECONDS = 20  # of processor time: some steps, such as sin(1e300), cost a hundred others
 
-_HOLD_SECONDS = 0.0005
 _REPORT_SECONDS = 0.25
 
 
@@ -26,25 +25,19 @@ def checked_turns(turns: object, noun: str, least: int, steps: int) -> int:
 
 
 def paced(items: Sequence[T], progress: Progress | None = None) -> Iterator[T]:
-    """The items one by one, for a long loop in pure Python.
-
-    Left alone, such a loop keeps the GIL for 5 ms each time that another thread wants it, and
-    serving one click wants it dozens of times. So this gives it up ten times as often.
-    """
+    """The items one by one, for as long as the loop stays within its time."""
     if not (progress is None or callable(progress)):
         raise InputError(f"progress must be a function, such as print, not {quoted(progress)}.")
     turns, deadline = len(items), time.thread_time() + MAX_SECONDS
-    released = reported = time.perf_counter()
+    looked = time.perf_counter()
     for turn, item in enumerate(items):
         yield item
-        if time.perf_counter() - released < _HOLD_SECONDS:
+        if time.perf_counter() - looked < _REPORT_SECONDS:
             continue
-        time.sleep(0)
-        released = time.perf_counter()
+        looked = time.perf_counter()
         if time.thread_time() > deadline:
             raise InputError(
                 f"Only {turn:,} of {turns:,} were done in {MAX_SECONDS} seconds. Ask for fewer."
             )
-        if progress and released - reported > _REPORT_SECONDS:
-            reported = released
+        if progress:
             progress(turn / turns)

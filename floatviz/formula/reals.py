@@ -24,6 +24,9 @@ _RATIOS, _NUMBERS = {fmpq}, {fmpq, arb}
 def true_results(instruction: Instruction, operands: Sequence[Reals]) -> Reals:
     if instruction.operation == "round":
         return operands[0]
+    entry = OPERATIONS[instruction.operation]
+    if isinstance(entry, Primitive):
+        return _results(entry, operands)
     return _TrueArithmetic(instruction.spans_elements)(instruction.operation, *operands)
 
 
@@ -46,10 +49,7 @@ class _TrueArithmetic:
         entry = OPERATIONS[operation]
         if isinstance(entry, Recipe):
             return entry.build(self, *columns)
-        length = max(map(len, columns))
-        if length == 1:
-            return [_result(entry, *[column[0] for column in columns])]
-        return _results(entry, [x if len(x) == length else x * length for x in columns])
+        return _results(entry, columns)
 
     def fold(self, operation: str, x: Reals) -> Reals:
         entry = OPERATIONS[operation]
@@ -57,10 +57,12 @@ class _TrueArithmetic:
         if not self._spans_elements:
             return x
         if operation == "+" and set(map(type, x)) <= _NUMBERS:
-            # Few ratios with unlike denominators add up to a short one.
+            # Many unlike denominators would make a sum too long to keep exact.
             is_short = all(type(a) is fmpq for a in x) and len({a.q for a in x}) < 200
             total = sum(x if is_short else map(arb, x), fmpq(0))
-            return [total if is_short else _tidied(total)]
+            return [
+                total if is_short and total.height_bits() <= MAX_EXACT_BITS else _tidied(arb(total))
+            ]
         return [reduce(lambda a, b: _result(entry, a, b), x)]
 
     def count(self, x: Reals) -> int:
@@ -73,11 +75,14 @@ class _TrueArithmetic:
         return [element for part in parts for element in part]
 
 
-def _results(entry: Primitive, columns: list[Reals]) -> Reals:
+def _results(entry: Primitive, columns: Sequence[Reals]) -> Reals:
     """`_result` for each element, in bulk where all of them are ordinary numbers."""
-    kinds = [set(map(type, column)) for column in columns]
-    if entry.ratio and all(kind == _RATIOS for kind in kinds) and all(columns[-1]):
-        ratios = map(entry.ratio, *columns) if all(columns[0]) else [None] * len(columns[0])
+    length = max(map(len, columns))
+    if length == 1:
+        return [_result(entry, *[column[0] for column in columns])]
+    columns = [column if len(column) == length else column * length for column in columns]
+    if entry.ratio and all(set(map(type, x)) == _RATIOS and all(x) for x in columns):
+        ratios = map(entry.ratio, *columns)
         return [
             ratio if ratio and ratio.height_bits() <= MAX_EXACT_BITS else _result(entry, *operands)
             for ratio, operands in zip(ratios, zip(*columns, strict=True), strict=True)

@@ -6,7 +6,7 @@ from floatviz.studies.formula.asked import Asked, read_variables
 from floatviz.ui import address, controls, layout, terms
 from floatviz.ui.formula import cuda, steps, views
 from floatviz.ui.formula.presets import PRESETS, SECOND_FORMULAS
-from floatviz.ui.formula.shared import in_cudas_names
+from floatviz.ui.formula.shared import in_cudas_names, warm_up
 
 HELP = (
     "Arithmetic, or some lines of torch, numpy, C, CUDA or a shader, such as the body of a "
@@ -47,5 +47,7 @@ def main() -> None:
     layout.lead(views.show, view, asked)
     if here.embedded:
         layout.section("hand", "By hand", steps.hand, asked)
+    else:
+        warm_up()
     if here.embedded or asked.is_cuda or "cuda" in here.values.get("open", ""):
         layout.fold("cuda", "Half precision in CUDA", cuda.show)

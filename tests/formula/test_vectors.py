@@ -195,7 +195,10 @@ def test_the_guilty_element_is_found_among_harmless_troubles(code, outlier, guil
         ("np.sqrt(x * x)", "np.sqrt(x.astype(np.float32) * x).astype(np.float16)"),
         ("jnp.sqrt(x * x)", "jnp.sqrt(x.astype(jnp.float32) * x).astype(jnp.float16)"),
         ("tf.sqrt(x * x)", "tf.cast(tf.sqrt(tf.cast(x, tf.float32) * x), tf.float16)"),
-        ("x *= x\nx.sqrt()", "x = x.float() * (x)\nx.sqrt().half()"),
+        ("x *= x\nx.sqrt()", "x = x.float() * x\nx.sqrt().half()"),
+        ("x.mul_(x)\nx.sqrt()", "x = x.float().mul_(x)\nx.sqrt().half()"),
+        ("(x.float() * x).half().sqrt()", "(x.float() * x).sqrt().half()"),
+        ("(float)(x*x) * 2.0f", "(float)((float)x*x) * 2.0f"),
         (
             "half s = __hmul(x, x);\nhalf r = hsqrt(s);",
             "float s = ((float)x * (float)x);\nhalf r = __float2half(sqrtf(s));",

@@ -1,8 +1,10 @@
 """What the Formula page's views share."""
 
+from floatviz.exact.formats import FP16
 from floatviz.formula import cuda
 from floatviz.formula.evaluation import Evaluation
 from floatviz.server.jobs import Job
+from floatviz.server.queue import queue
 from floatviz.studies.formula.asked import Asked, explained
 from floatviz.ui import address, controls, live
 
@@ -10,6 +12,11 @@ from floatviz.ui import address, controls, live
 def evaluated(asked: Asked) -> Evaluation:
     job = Job.of(explained, asked).shared()
     return live.run(job, "Working it out", in_page=asked.is_quick)
+
+
+def warm_up() -> None:
+    """Have a worker load what vectors need, while the visitor reads the first example."""
+    queue.submit(Job.of(explained, Asked("exp([1, 2])", FP16)).shared(), "warm-up")
 
 
 def second_formula() -> str:
