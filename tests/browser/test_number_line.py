@@ -99,3 +99,15 @@ def test_roundings_marker_finds_the_tie_and_both_neighbours(visit):
     assert number(page) == 2050
     expect(chosen).to_have_text("2050odd")
     expect(page.locator(".labels")).to_have_text(re.compile("^2048"))
+
+
+def test_a_drag_outlasts_what_comes_and_goes_above_the_line(visit):
+    page = visit("?x=1&zoom=all&open=line")
+    top = point(page, 0)[1]
+    page.mouse.move(*point(page, 0.5))
+    page.mouse.down()
+    for share in (7 / 12, 0.9):  # 1e-36 can also be read as two bytes
+        page.mouse.move(point(page, share)[0], top)
+        settle(page)
+    page.mouse.up()
+    assert number(page) > 1e20

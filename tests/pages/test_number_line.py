@@ -1,4 +1,5 @@
 import json
+import struct
 
 import pytest
 from harness import Visit
@@ -69,3 +70,10 @@ def test_the_edges_of_every_format(x):
 @pytest.mark.parametrize("query", ["zoom=1e9", "zoom=near", "around=inf", "around=1e999999999"])
 def test_a_bad_view_is_named(query):
     assert f"bad “{query.split('=')[0]}”" in Visit(f"?open=line&{query}").problems[0]
+
+
+def test_a_stop_that_looks_like_bits_is_still_a_number():
+    visit = Visit("?open=line&x=0x3C00&as=fp16")
+    for text in ("1e-36", "3e10", "10000000", "4000"):
+        visit.report({"to": text, "view": {"zoom": "all"}})
+        assert visit.strips[0]["rows"][0]["hex"] == struct.pack(">f", float(text)).hex().upper()

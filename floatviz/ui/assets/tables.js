@@ -1,10 +1,15 @@
-// Stacks each table that is too wide for its place, so that none needs sideways scrolling.
+// Wraps or stacks each table that is too wide for its place, so that none needs sideways scrolling.
+
+const ROOM_TO_WRAP_PX = 640; // with less, cells that wrap are too narrow to read
 
 const widths = new WeakMap();
 
 function fit(box) {
-  box.classList.remove("stacked");
-  if (box.scrollWidth <= box.clientWidth) return;
+  const fits = () => box.scrollWidth <= box.clientWidth;
+  box.classList.remove("snug", "stacked");
+  if (fits()) return;
+  box.classList.toggle("snug", box.clientWidth >= ROOM_TO_WRAP_PX);
+  if (fits()) return;
   const table = box.firstElementChild;
   const headings = [...table.tHead.rows[0].cells].map((cell) => cell.textContent);
   for (const cell of table.querySelectorAll(":scope > tbody > tr > td:not([colspan])")) {
