@@ -44,7 +44,8 @@ def test_no_other_file_reaches_into_streamlit():
 def our_selectors():
     rules = re.sub(r"/\*.*?\*/|@keyframes[^\n]*", "", STYLESHEET.read_text(), flags=re.S)
     lists = re.findall(r"^ *([^@\s{}][^{}]*?) *\{", rules, re.M)
-    each = [selector for listed in lists for selector in re.split(r", (?![^(]*\))", listed)]
+    outside_brackets = r", (?!(?:[^()]|\([^()]*\))*\))"
+    each = [selector for listed in lists for selector in re.split(outside_brackets, listed)]
     return [selector.removesuffix("::after") for selector in each] + list(SELECTORS.values())
 
 
@@ -73,6 +74,7 @@ def test_every_selector_matches_something(visit):
 
     phone = watched("practice", width=390, height=800)
     phone.get_by_label("Your answer").fill("1")
+    phone.keyboard.press("Enter")
     phone.get_by_test_id("stExpandSidebarButton").click()
     assert still_unseen(phone) == []
 
