@@ -101,24 +101,26 @@ def main() -> None:
 
     number: Stored | Value
     if edited:
-        number = edited
+        number, meanings = edited, None
     else:
         found, meaning = box.read(here, typed, chosen_formats(here))
         if meaning is None:
             layout.lead(box.show_other, found)
             return
-        box.show_meanings(found, meaning)
-        number = meaning.number
+        number, meanings = meaning.number, box.meanings(found, meaning)
         if meaning.key != NUMBER:  # other pages read only plain numbers
             typed = exact(number.value if isinstance(number, Stored) else number)
     study_in = partial(in_each_format, number, mode=mode, saturate=saturate)
-    _draw(study_in(formats), study_in, typed, partial(zooming.show, mode=mode, saturate=saturate))
+    show_bits = partial(strip.show, typed=typed, above=meanings)
+    _draw(
+        study_in(formats), study_in, show_bits, partial(zooming.show, mode=mode, saturate=saturate)
+    )
 
 
 def _draw(
     study: InEachFormat,
     study_in: Callable[[list[Format]], InEachFormat],
-    typed: str,
+    show_bits: Callable[[InEachFormat], None],
     number_line: Callable[[InEachFormat], None],
 ) -> None:
     is_embedded, formats = address.current().embedded, list(study.numbers)
@@ -126,7 +128,7 @@ def _draw(
     is_open = working.is_open()
     # With only its own row above it, the working starts on the first screen.
     alone = study_in([worked]) if is_open or is_embedded else study
-    layout.lead(strip.show, alone if is_open else study, typed)
+    layout.lead(show_bits, alone if is_open else study)
     if is_embedded:
         layout.section("binary", "In binary", working.show_in_binary, alone, worked)
     if (is_open or is_embedded) and layout.shows("working"):

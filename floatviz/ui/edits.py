@@ -82,7 +82,9 @@ class Line:
             self._log = log or self._log
             edits, touched = self._unanswered(log)
             self._apply([edit for edit in edits if edit["number"] <= touched])
-            self._read_widgets(has_other_cause)
+            # In a burst of a script's edits, a widget can lag further behind than the address does.
+            is_burst = bool(edits) and touched < edits[0]["number"] - 1
+            self._read_widgets(has_other_cause, is_burst)
             self._apply([edit for edit in edits if edit["number"] > touched])
             self._record()
             self._must_publish |= query != self._queries[-1].values
@@ -162,12 +164,12 @@ class Line:
             except InputError as error:
                 self.here.refused["edit"] = str(error)
 
-    def _read_widgets(self, has_other_cause: bool) -> None:
+    def _read_widgets(self, has_other_cause: bool, is_burst: bool) -> None:
         differing = []
         for key, value in self._message.values.items():
             widget = self._widgets.get(key)
             if widget and widget.page == self.here.page and value != widget.value:
-                confirmed = self._queries[0].run
+                confirmed = 0 if is_burst else self._queries[0].run
                 widget.echoes = {old: run for old, run in widget.echoes.items() if run >= confirmed}
                 differing.append((widget, value))
         edited = [(widget, value) for widget, value in differing if not widget.may_echo(value)]

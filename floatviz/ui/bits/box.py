@@ -55,12 +55,12 @@ def read(here: Address, text: str, formats: Sequence[Format]) -> tuple[Meanings,
     return found, found.named(here.read("as", controls.one_of(keys), usual.key))
 
 
-def show_meanings(found: Meanings, taken: Meaning) -> None:
+def meanings(found: Meanings, taken: Meaning) -> Markup | None:
     here = address.current()
     slot = st.empty()  # always there, or what follows would be rebuilt in the middle of a drag
     is_plain = len(found.meanings) == 1 and not isinstance(taken.number, Stored) and not found.also
     if here.embedded or is_plain:
-        return
+        return None
     choices = [
         tag(
             "a",
@@ -73,7 +73,7 @@ def show_meanings(found: Meanings, taken: Meaning) -> None:
         )
         for meaning in found.meanings
     ]
-    markup.show(
+    return markup.join(
         tag(
             "div.meanings",
             tag("span", "Read as"),

@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
+from markupsafe import Markup
+
 from floatviz.exact.formats import FP32, Format, get_format
 from floatviz.exact.parsing import read_number
 from floatviz.exact.stored import Stored, decode
@@ -11,9 +13,11 @@ from floatviz.ui import address, assets, edits, layout, markup, terms
 from floatviz.ui.bits import rows
 
 
-def show(study: InEachFormat, typed: str) -> None:
+def show(study: InEachFormat, typed: str, above: Markup | None = None) -> None:
+    """What is `above` may come and go: the strip keeps an edited row under the pointer."""
     here, numbers = address.current(), study.numbers
     before, subject, after = study.finding_parts
+    finding = layout.finding_html(before, markup.tag("b", subject), after, source="calculated")
     fraction_columns = max(format.fraction_bits for format in numbers)
     assets.component("strip.js")(
         key="strip",
@@ -21,9 +25,7 @@ def show(study: InEachFormat, typed: str) -> None:
             "target": here.target,
             "answered": edits.line().answered,
             "refusal": here.refused.get("edit"),
-            "finding": layout.finding_html(
-                before, markup.tag("b", subject), after, source="calculated"
-            ),
+            "finding": markup.join(above, finding),
             "legend": rows.legend(),
             "exponentColumns": max(format.exponent_bits for format in numbers),
             "fractionColumns": fraction_columns,
