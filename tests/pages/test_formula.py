@@ -304,5 +304,6 @@ def test_a_lesson_can_embed_the_working_alone():
 
     app = AppTest.from_function(lesson, default_timeout=60).run()
     (drawn,) = app.get("html")
-    assert "2046 + 3 is 2049, which fp16 stores as 2048" in drawn.proto.body
+    text = re.sub("<[^>]*>", "", drawn.proto.body)
+    assert "2046 + 3 is 2049, which fp16 stores as 2048" in text
     assert not app.text_input

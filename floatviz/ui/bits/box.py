@@ -7,7 +7,6 @@ likely something else, `as` names that meaning beside it.
 from collections.abc import Sequence
 from contextlib import suppress
 
-import streamlit as st
 from markupsafe import Markup
 
 from floatviz.exact.errors import InputError
@@ -57,7 +56,6 @@ def read(here: Address, text: str, formats: Sequence[Format]) -> tuple[Meanings,
 
 def meanings(found: Meanings, taken: Meaning) -> Markup | None:
     here = address.current()
-    slot = st.empty()  # always there, or what follows would be rebuilt in the middle of a drag
     is_plain = len(found.meanings) == 1 and not isinstance(taken.number, Stored) and not found.also
     if here.embedded or is_plain:
         return None
@@ -83,7 +81,6 @@ def meanings(found: Meanings, taken: Meaning) -> Markup | None:
             aria_label="Ways to read the text",
         ),
         tag("p.note", taken.remark) if taken.remark else None,
-        into=slot,
     )
 
 
