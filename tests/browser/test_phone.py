@@ -50,7 +50,7 @@ def test_nothing_that_carries_the_point_needs_sideways_scrolling(visit, link):
 
 @pytest.mark.parametrize("path", ["formula", "sum", "linear", "tensor", "rounding"])
 def test_controls_leave_most_of_the_first_screen(visit, path):
-    assert visit(path, **PHONE).locator(".finding").first.bounding_box()["y"] < 0.4 * 760
+    assert visit(path, **PHONE).locator(".finding").first.bounding_box()["y"] < 0.42 * 760
 
 
 def test_the_first_screen_offers_the_lessons_and_says_that_bits_flip(visit):

@@ -64,7 +64,8 @@ def test_every_selector_matches_something(visit):
     unseen = still_unseen(watched("sum?present=1"))
     unseen = still_unseen(watched("lessons?lesson=sum&step=1&guess=a"))
 
-    unseen = still_unseen(watched("formats"))
+    for link in ("formats", "formula", ""):
+        unseen = still_unseen(watched(link))
 
     speed = watched("speed?ops=matmul")
     speed.get_by_role("button", name="Run again").click()
