@@ -4,7 +4,7 @@ import re
 from enum import StrEnum
 from typing import NamedTuple
 
-from floatviz.exact.errors import InputError, quoted
+from floatviz.exact.errors import InputError, as_text, quoted
 from floatviz.exact.words import listed
 from floatviz.formula.cuda import is_cuda
 from floatviz.formula.syntax import Code, Node
@@ -82,7 +82,7 @@ class Language(NamedTuple):
 
 
 def get_rules(rules: object) -> Rules:
-    name = str(rules).strip().lower()
+    name = as_text(rules).strip().lower()
     name = {"pytorch": "torch", "np": "numpy", "c++": "c", "cuda": "c"}.get(name, name)
     if name not in list(Rules):
         raise InputError(f"{quoted(rules)} is not a set of rules. Use {listed(Rules, 'or')}.")

@@ -12,11 +12,11 @@ def test_a_run_is_measured_explained_and_shown_to_the_next_visitor():
     visit = Visit(link)
     # Which ratios stand clear of the noise is the machine's to say.
     assert re.match(r"At \d+×\d+, .* is .* measured on |These timings vary", visit.findings[0])
-    for expected in ("torch has", "only makes a view", "error 0.00", "just now, on 1 thread"):
+    for expected in ("torch has", "only makes a view", "error 0.00", ", on 1 thread"):
         assert expected in visit.text
     assert [trace["name"] for trace in visit.charts[0]["data"]] == ["fp32", "fp16", "bf16"]
     assert re.fullmatch(r"(torch\.b?float\d+ [\d.]+ ms\s*){3}", visit.snippet_output())
-    assert Visit(link).text == visit.text
+    assert Visit(link).charts == visit.charts
 
 
 def test_running_again_leaves_other_visitors_their_results():

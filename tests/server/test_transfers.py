@@ -3,6 +3,7 @@
 import asyncio
 import io
 import os
+import re
 import time
 from functools import partial
 from urllib.parse import urlsplit
@@ -187,7 +188,7 @@ def test_files_go_when_the_server_does(tmp_path, ending):
             await visitor.open("tensor?data=upload")
             assert await put(server.url, secret_of(visitor), b"7e4", name="x.csv") == (204, "")
             await visitor.open("tensor?data=upload")
-            assert "overflows to infinity" in str(visitor.drawn)
+            assert "overflows to infinity" in re.sub("<[^>]*>", "", str(visitor.drawn))
             streamlits = await put(server.url, "", b"1", path="_stcore/upload_file/a/b")
             assert streamlits == (404, "Files are not taken here.")
         assert [file.read_text() for file in files()] == ["7e4"]
