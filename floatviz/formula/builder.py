@@ -15,6 +15,7 @@ from floatviz.exact.errors import InputError
 from floatviz.exact.formats import FP32, FP64, Format
 from floatviz.exact.modes import Mode
 from floatviz.exact.values import Value, is_negative
+from floatviz.exact.words import counted
 from floatviz.formula.languages import Language
 from floatviz.formula.operations import OPERATIONS, Shape
 from floatviz.formula.program import Instruction
@@ -178,6 +179,6 @@ def _length(operation: str, operands: Sequence[Operand], node: Node) -> int:
     lengths = sorted({x.length for x in operands})
     if len(lengths) > 1 and (lengths[-2] > 1 or operation == "dot"):
         raise node.place.error(
-            f"one vector here has {lengths[-2]:,} elements, and another {lengths[-1]:,}."
+            f"one vector here has {counted(lengths[-2], 'element')}, and another {lengths[-1]:,}."
         )
     return lengths[-1]

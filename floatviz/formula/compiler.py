@@ -322,7 +322,7 @@ class _Compiler:
         except InputError as error:
             if _LIKE_A_FORMAT.match(word):
                 raise node.place.error(str(error)) from None
-        raise place.error(_unknown_function(word))
+        raise place.error(_unknown_function(word, node))
 
     @staticmethod
     def _after_receiver(call: Node) -> int:
@@ -400,7 +400,7 @@ class _Compiler:
         return self.value(node).format
 
 
-def _unknown_function(name: str) -> str:
+def _unknown_function(name: str, call: Node) -> str:
     """Only two swapped letters get a hint. Any other slip may mean other mathematics."""
     if cuda.respelt(name) != name:
         return f"CUDA has no {name}. Write {cuda.respelt(name)}."
@@ -409,4 +409,6 @@ def _unknown_function(name: str) -> str:
     swaps = (name[:i] + name[i + 1] + name[i] + name[i + 2 :] for i in range(1, len(name) - 1))
     if meant := next((swap for swap in swaps if swap in FUNCTIONS), None):
         return f"{quoted(name)} is not a function. Did you mean {meant}?"
-    return f"the function {quoted(name)} is not supported. To multiply, write *."
+    may_be_a_product = not (call.library or call.is_method) and len(call.children) == 1
+    hint = " To multiply, write *." if may_be_a_product else ""
+    return f"the function {quoted(name)} is not supported.{hint}"

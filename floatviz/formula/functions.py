@@ -85,6 +85,8 @@ class Call:
         """A whole number that must be known before anything is worked out, such as a dim."""
         if argument is None or argument.word == "None":
             return default
+        if argument.kind == "tuple" and len(argument.operands) == 1:  # dim=(-1,)
+            return self.whole(argument.operands[0])
         typed = self.value(argument).typed
         if not typed or len(typed) > 1 or not is_finite(typed[0]) or typed[0] != int(typed[0]):
             raise argument.place.error(f"{quoted(argument.place.text)} must be a whole number.")

@@ -24,7 +24,7 @@ def checked_turns(turns: object, noun: str, least: int, steps: int) -> int:
     return whole
 
 
-def paced(items: Sequence[T], progress: Progress | None = None) -> Iterator[T]:
+def paced(items: Sequence[T], noun: str = "steps", progress: Progress | None = None) -> Iterator[T]:
     """The items one by one, for as long as the loop stays within its time."""
     if not (progress is None or callable(progress)):
         raise InputError(f"progress must be a function, such as print, not {quoted(progress)}.")
@@ -37,7 +37,7 @@ def paced(items: Sequence[T], progress: Progress | None = None) -> Iterator[T]:
         looked = time.perf_counter()
         if time.thread_time() > deadline:
             raise InputError(
-                f"Only {turn:,} of {turns:,} were done in {MAX_SECONDS} seconds. Ask for fewer."
+                f"Only {turn:,} of {turns:,} {noun} were done in {MAX_SECONDS} seconds. Ask for fewer."
             )
         if progress:
             progress(turn / turns)

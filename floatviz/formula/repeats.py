@@ -147,7 +147,7 @@ def repeat(
     values, true_values = [float(machine.results[storing.target])], [as_float(start)]
     true_path, unstalled_path = _true_path(program, variable, start), _unknown_path()
     stall = turning_point = None
-    for turn in paced(turns, progress):
+    for turn in paced(turns, "repeats", progress):
         if turn > 1 and not stall:
             machine.slots[slot] = machine.value
             result = machine.run(again, turn - 1)

@@ -138,7 +138,7 @@ def sweep(
     texts, is_logarithmic = _spread(_end("from", low), _end("to", high), count)
     reference = Reference(program, variable)
     results, errors, how_nearly = list[float](), list[float](), ""
-    for turn in paced(range(count), progress):
+    for turn in paced(range(count), "points", progress):
         if turn % _POINTS_AT_ONCE == 0:
             xs = list(map(read_number, texts[turn : turn + _POINTS_AT_ONCE]))
             results += _results_at(xs, program, variable)

@@ -16,6 +16,7 @@ from floatviz.exact.values import from_float
 from floatviz.formula.arrays import ArrayMachine
 from floatviz.formula.blame import distance
 from floatviz.formula.experiments import Element, Experiments, WideExperiments
+from floatviz.formula.pacing import paced
 from floatviz.formula.program import Instruction, Program
 from floatviz.formula.steps import Source, Step
 from floatviz.formula.truth import Reference, error_as_float
@@ -44,7 +45,7 @@ class VectorTrace:
 
     def steps(self) -> tuple[Step, ...]:
         followed = self._followed()
-        for number, instruction in enumerate(self._program.instructions, start=1):
+        for number, instruction in enumerate(paced(self._program.instructions), start=1):
             if not self._machine.is_exact(instruction):
                 self._inexact.add(number)
             elements = [self._worst % instruction.length]

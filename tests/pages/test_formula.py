@@ -92,6 +92,20 @@ def test_a_vector_step_shows_its_elements_and_opens_the_wrong_one():
     assert long.markup.count('class="wrong opened"') == 1
 
 
+@pytest.mark.parametrize(
+    ("view", "words"),
+    [
+        ("compare", "fp16 gives 0 for element 2 (off by 100%; overflow in “x.pow(2)”)"),
+        ("sweep", "because of overflow in “x.pow(2)”"),  # x is one number there
+    ],
+)
+def test_code_on_a_vector_in_the_other_views(view, words):
+    page = visit(
+        **PRESETS["RMSNorm"] | {"vars": "x=[2, 1, 300], self.eps=1e-6, self.weight=1"}, view=view
+    )
+    assert words in page.findings[0]
+
+
 def test_each_missing_variable_gets_a_box():
     page = visit(f="self.weight * x + bias", vars="x = 2")
     assert page.problems == ["“self.weight” and “bias” have no value."]

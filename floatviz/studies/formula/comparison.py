@@ -119,7 +119,7 @@ def compare(asked: Asked, formats: Sequence[Format], second: str | None = None) 
 
 def _column(asked: Asked, formats: Sequence[Format]) -> Column:
     results: dict[Format, Evaluation | None] = {}
-    for format in paced(formats):
+    for format in paced(formats, "formats"):
         try:
             results[format] = evaluation = evaluate(**asked._replace(format=format).arguments)
             _ = evaluation.blame  # while this is still a job
