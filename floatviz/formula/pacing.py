@@ -37,7 +37,8 @@ def paced(items: Sequence[T], noun: str = "steps", progress: Progress | None = N
         looked = time.perf_counter()
         if time.thread_time() > deadline:
             raise InputError(
-                f"Only {turn:,} of {turns:,} {noun} were done in {MAX_SECONDS} seconds. Ask for fewer."
+                f"Only {turn:,} of {turns:,} {noun} were done in {MAX_SECONDS} seconds. "
+                "Ask for fewer."
             )
         if progress:
             progress(turn / turns)

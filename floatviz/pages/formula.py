@@ -10,7 +10,8 @@ from floatviz.ui.formula.shared import in_cudas_names, warm_up
 
 HELP = (
     "Arithmetic, or some lines of torch, numpy, C, CUDA or a shader, such as the body of a "
-    "`forward`. Nothing is executed. Press Ctrl+Enter, or leave the box, to work it out."
+    "`forward`. Nothing is executed. Enter sends a formula of one line, "
+    "and Ctrl+Enter any code."
 )
 _MOST_LINES = 5
 _ONE_LINE = 28  # characters of the variables

@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 def test_a_typed_formula_is_traced_and_opens_by_hand(visit):
     page = visit("formula")
     page.get_by_role("textbox", name="Formula").fill("2048 + 1")
-    page.keyboard.press("Control+Enter")
+    page.keyboard.press("Enter")
     expect(page.locator(".finding")).to_contain_text("absorbs 1 into 2048")
     page.get_by_role("link", name="by hand").click()
     expect(page.locator(".by-hand")).to_contain_text("11 places right")
@@ -41,7 +41,9 @@ def test_a_presets_second_formula_is_in_sight_and_leaves_with_it(visit):
 def test_pasted_code_asks_for_its_values_and_offers_a_fix(visit):
     page = visit("formula")
     editor = page.get_by_role("textbox", name="Formula", exact=True)
-    editor.fill("v = h.pow(2).mean(-1, keepdim=True)\nreturn h * torch.rsqrt(v + 1e-6)")
+    editor.fill("v = h.pow(2).mean(-1, keepdim=True)")
+    page.keyboard.press("Enter")  # after a statement, a new line
+    page.keyboard.type("return h * torch.rsqrt(v + 1e-6)")
     page.keyboard.press("Control+Enter")
     page.get_by_role("textbox", name="h", exact=True).fill("[2, 0.5, 300]")
     page.keyboard.press("Enter")

@@ -129,8 +129,8 @@ FUNCTIONS = {
         x.abs().log(); x.abs().log2(); x.abs().log10(); x.abs().rsqrt(); x.abs().sqrt(); x.frac()
         (x / 9).asin(); (x / 9).acos(); x.pow(3); x.pow(-2); x.abs().pow(1.3); 1.3 ** x; x.sign()
         torch.atan2(x, y); torch.hypot(x, y); torch.lerp(x, y, 0.1); x.addcmul(y, y, value=0.01)
-        x.addcdiv(y, x, value=-0.1); x.add(y, alpha=0.1); x.sum(dim=(0,)); x.mean(-1); x.var(); x.std(-1)
-        x.var(-1, unbiased=False); x.norm(); x.norm(p=1); x.min(); x.max(-1)[0]; x @ y
+        x.addcdiv(y, x, value=-0.1); x.add(y, alpha=0.1); x.sum(dim=(0,)); x.mean(-1); x.var()
+        x.std(-1); x.var(-1, unbiased=False); x.norm(); x.norm(p=1); x.min(); x.max(-1)[0]; x @ y
         x.sum(dtype=torch.float32); F.softmax(x, dim=-1); x.log_softmax(-1); x.logsumexp(-1)
         F.softmax(x, -1, dtype=torch.float32); F.normalize(x, dim=-1); F.rms_norm(x, x.shape)
         F.rms_norm(x, x.shape, y, 1e-6); F.layer_norm(x, x.shape); F.layer_norm(x, (8,), y, x)

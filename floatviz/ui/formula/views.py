@@ -1,11 +1,13 @@
 """The page's four views of one formula."""
 
+import re
+
 import streamlit as st
 
 from floatviz.exact.errors import quoted
 from floatviz.exact.words import listed
 from floatviz.formula.compiler import NoValue
-from floatviz.formula.languages import Rules
+from floatviz.formula.languages import Dialect, Rules
 from floatviz.formula.places import FormulaError
 from floatviz.studies.formula.asked import Asked
 from floatviz.ui import address, controls, edits, layout, markup
@@ -31,8 +33,12 @@ def rules() -> Rules | None:
 
 def show(view: str, asked: Asked) -> None:
     try:
-        _say_whose_rules(asked)
+        is_bare = asked.language.dialect is Dialect.BARE
+        if not is_bare:
+            _say_whose_rules(asked)
         code = _DRAW[view](asked)
+        if is_bare:  # no surprise, so it leaves a phone's first screen to the finding
+            _say_whose_rules(asked)
     except NoValue as error:
         _ask_for_values(error.missing, asked)
     except FormulaError as error:
@@ -85,5 +91,6 @@ def _box_for(name: str, asked: Asked) -> None:
             others = here.read("vars", str, asked.typed_variables).strip().rstrip(",;")
             here.write(vars=", ".join(filter(None, [others, f"{name} = {value}"])))
 
-    # A label is Markdown, but a name has only letters, digits, _ and dots, which code leaves alone.
-    edits.bind(key, "", lambda: st.text_input(f"`{name}`", key=key, width=170), add)
+    # A label is Markdown, which would read `_x_` as italics and `www.x` as a link.
+    label = f"`{name}`" if re.search(r"\b_|www\.", name) else name
+    edits.bind(key, "", lambda: st.text_input(label, key=key, width=170), add)
