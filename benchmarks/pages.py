@@ -58,6 +58,21 @@ def first_page(browser):
     page.close()
 
 
+def first_visit(browser, url, link, most):
+    """All that a browser with an empty cache is sent, over HTTP and the websocket."""
+    page, sizes = browser.new_page(), []
+    network = page.context.new_cdp_session(page)
+    network.send("Network.enable")
+    network.on("Network.loadingFinished", lambda event: sizes.append(event["encodedDataLength"]))
+    page.on("websocket", lambda ws: ws.on("framereceived", lambda frame: sizes.append(len(frame))))
+    page.goto(url + link)
+    page.locator(".js-plotly-plot" if link else ".finding").first.wait_for(timeout=90_000)
+    settle(page)
+    page.close()
+    size = sum(sizes) / 1e6
+    return Row(f"A first visit to {link or HOME}", f"{size:.2f} MB", f"{most} MB", size <= most)
+
+
 def bits(page):
     clicks = []
     for index in range(40):
@@ -120,9 +135,9 @@ def run():
             def view(name):
                 started = time.perf_counter()
                 page.goto(server.url + name * (name != HOME))
-                page.locator(
-                    ".finding" if PAGES[name].group != "Classroom" else "h1"
-                ).first.wait_for(timeout=90_000)
+                page.locator(".finding" if PAGES[name].group != "Learn" else "h1").first.wait_for(
+                    timeout=90_000
+                )
                 seconds = time.perf_counter() - started
                 settle(page)
                 return seconds
@@ -133,6 +148,8 @@ def run():
                     f"{entry.title}: first view on a new server; a reload",
                     f"{duration(first)}; {duration(again)}",
                 )
+            yield first_visit(browser, server.url, "", 1.4)
+            yield first_visit(browser, server.url, "sum", 3)
             view(HOME)
             yield from bits(page)
             yield from drags(page, server.url)
