@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 from floatviz.sitemap import HOME, PAGES
 
 PATHS = [name * (name != HOME) for name in PAGES]
-OUR_MARKUP = {"include": [".stHtml", ".strip"]}
+OUR_MARKUP = {"include": [".stHtml", ".strip", ".number-line"]}
 
 
 def open_every_fold(page):
