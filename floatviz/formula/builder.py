@@ -141,7 +141,8 @@ class Builder:
         spans_elements = entry.shape is not Shape.EACH and length > 1
         length = 1 if entry.shape is Shape.ONE else length
         format = FP64 if entry.is_test else format
-        slots, target = tuple(x.slot or 0 for x in operands), len(self.slots)
+        slots = tuple(map(self._slot_of, operands))
+        target = len(self.slots)
         self.slots.append(None)
         self.instructions.append(
             Instruction(
@@ -161,6 +162,12 @@ class Builder:
         has_axis = any(x.has_axis for x in operands)
         kind = Kind.MASK if entry.is_test else Kind.STORED
         return Operand(node, kind, target, format, length, has_axis, is_test=entry.is_test)
+
+    def _slot_of(self, operand: Operand) -> int:
+        """A literal that no rule has placed keeps its own format."""
+        if operand.slot is None:
+            return self._slot_of(self.stored(operand, operand.format, self.mode))
+        return operand.slot
 
     def _count(self, length: int) -> None:
         self._size += length

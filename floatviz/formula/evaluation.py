@@ -301,7 +301,11 @@ def evaluate(
     """
     given = dict(checked_variables(variables))
     request = Request(formula, format, given, mode, saturate, seed, rules)
-    return trace(request.compiled(), request=request)
+    program = request.compiled()
+    for name, slot in program.variables.items():  # the caller may change an array before `fix` runs
+        if (typed := program.slots[slot]) and not isinstance(given[name], str):
+            given[name] = typed if len(typed) > 1 else typed[0]
+    return trace(program, request=request)
 
 
 def trace(

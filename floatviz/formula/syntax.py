@@ -1,6 +1,7 @@
 """Typed code as a list of statements. Lark parses it by grammar.lark, and nothing is ever run."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cache, lru_cache
@@ -234,9 +235,13 @@ class _Reader:
             case "update", [left, sign, right]:
                 operator, operands = sign.removesuffix("="), (self.node(left), self.node(right))
                 value = Node("operator", _SYMBOLS.get(operator, operator), place, operands)
+                _check_changes(value)
                 return [Statement(place, value, _target(operands[0]))]
             case "result", [value]:
-                return [Statement(place, self.node(value), is_return=True)]
+                node = self.node(value)
+                reads = Counter(part.word for part in node.walk() if part.kind == "name")
+                _check_changes(node, *(name for name in reads if reads[name] == 1))
+                return [Statement(place, node, is_return=True)]
             case "bare", [value]:
                 node = self.node(value)
                 _check_changes(node, _changed_in_place(node))
@@ -325,9 +330,10 @@ def _target(node: Node) -> str:
     return node.word
 
 
-def _check_changes(value: Node, target: str | None) -> None:
+def _check_changes(value: Node, *allowed: str | None) -> None:
+    """Only a whole statement can change a variable, unless nothing reads it afterwards."""
     for node in value.walk():
-        if (changed := _changed_in_place(node)) not in (None, target):
+        if (changed := _changed_in_place(node)) not in (None, *allowed):
             raise node.place.error(
                 f"this changes {quoted(changed)} in place, which needs a line of its own."
             )

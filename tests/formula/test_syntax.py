@@ -73,6 +73,8 @@ def test_names_are_listed_once_in_order():
         ("[1, 2] + [1, 2, 3]", "[1, 2] + [1, 2, 3]", "2 elements, and another 3"),
         ("[1, 2][2]", "2", "no element 2"),
         ("x[0] = 1", "x[0]", "only a name"),
+        ("y = x.mul_(2); x + y", "x.mul_(2)", "changes “x” in place"),
+        ("return x.mul_(2) + x", "x.mul_(2)", "changes “x” in place"),
         ("5 & 3", "5 & 3", "bitwise"),
         ("x.to(torch.int8)", "torch.int8", "not a format"),
         ("fp8(2)", "fp8(2)", "e4m3fn or e5m2"),

@@ -131,8 +131,16 @@ def test_a_vector_as_people_give_it(given):
     assert fv.evaluate("x * 2", "fp16", {"x": given}).values == [200, 400, -1]
 
 
+def test_a_fix_is_for_the_values_that_were_given():
+    x = torch.tensor([300.0, 2.0])
+    evaluation = fv.evaluate("(x * x).sqrt()", "fp16", {"x": x})
+    x.zero_()
+    assert evaluation.fix.values == (300, 2)
+
+
 def test_vectors_in_the_code():
     assert fv.evaluate("[100,200] + [x, 1/4]", "fp16", {"x": 1}).values == [101, 200.25]
+    assert fv.evaluate("np.sum([256, 1, 1])", "bf16").values == [256]
     assert fv.evaluate("[1 -2 3][1]", "fp16").values == [-2]
     assert fv.evaluate("torch.tensor([300., 1.]).square()", "fp16").values == [90_000, 1]
 
