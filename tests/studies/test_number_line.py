@@ -99,6 +99,11 @@ def test_a_number_with_no_neighbours_has_only_the_whole_range(typed):
     assert between_neighbours(number, FP16) is None
 
 
+def test_an_address_cannot_pin_the_view_far_outside_every_format():
+    far = Fraction(10**5000)
+    assert scale_for(far, USUAL, zoom=0, around=far) == WholeRange.of(USUAL)
+
+
 def test_the_last_neighbours_are_the_largest_value_and_the_one_out_of_range():
     assert between_neighbours(Fraction(-65530), FP16).ends == (-65536, -65504)
     assert between_neighbours(Fraction(65536), FP16) is None

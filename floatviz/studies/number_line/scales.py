@@ -190,13 +190,13 @@ def scale_for(
 
     Without a zoom that suits the number, it shows a few values of the coarsest format.
     """
+    levels = zooms(number, formats)
+    if not levels:
+        return WholeRange.of(formats)
     if zoom is not None and around is not None:
         window = Window.around(around, zoom)
         if window.holds(number):
             return window
-    levels = zooms(number, formats)
-    if not levels:
-        return WholeRange.of(formats)
     number = Fraction(number)
     if zoom is None or zoom not in levels:
         zoom = min(zoom_on_neighbours(number, format) for format in formats) - 2
