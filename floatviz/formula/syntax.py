@@ -28,6 +28,9 @@ _NO_CODE = re.compile(
       | ^[ \t]*+ (?: (?:import|from|assert|using)[ \t]+\w | @\w | printf?\( ) [^;\n]*""",
     re.VERBOSE | re.MULTILINE | re.DOTALL,
 )
+_THREAD_INDEX = re.compile(r"\b(\w++) *+=[^;\n=]*\bthreadIdx\b")
+# `if (i < n) {` and `if (i >= n) return;`
+_BOUNDS_CHECK = re.compile(r"\bif *\( *(\w+) *(?:< *\w+ *\)\s*\{?|>= *\w+ *\)\s*return *;)")
 _BRACKET_OR_BREAK = re.compile(r"[][()]|\n")
 _GOES_ON = re.compile(r"\s*+(?:[-+@]\s|[*/%^<>&|?:{]|\.[^\W\d])")
 _SYMBOLS = {"**": "^", "&&": "&", "and": "&", "||": "|", "or": "|", "!": "~"}
@@ -186,6 +189,11 @@ def _slip(place: Place, error: UnexpectedToken) -> FormulaError:
 def _blanked(text: str) -> str:
     """With spaces for comments, and for each line break that ends no statement."""
     bare = _NO_CODE.sub(lambda found: " " * len(found[0]), text)
+    # A kernel's check that its thread has an element holds for every element that we are given.
+    indices = _THREAD_INDEX.findall(bare)
+    bare = _BOUNDS_CHECK.sub(
+        lambda found: " " * len(found[0]) if found[1] in indices else found[0], bare
+    )
     characters, opened = list(bare), list[Place]()
     for found in _BRACKET_OR_BREAK.finditer(bare):
         place = Place(text, *found.span())

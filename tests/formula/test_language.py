@@ -141,3 +141,19 @@ def test_the_first_releases_import_path_works():
     from floatviz.exact.formula import repeat, sweep
 
     assert (repeat, sweep) == (fv.repeat, fv.sweep)
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "if (i < n) out[i] = x[i] * 2.0f;",
+        "if(i<n)\n{\n  out[i] = x[i] * 2.0f;\n}",
+        "if (i >= n) return;\nout[i] = x[i] * 2.0f;",
+    ],
+)
+def test_a_kernels_bounds_check_is_passed_over_and_no_other_if(body):
+    index = "int i = blockIdx.x * blockDim.x + threadIdx.x;\n"
+    assert list(fv.evaluate(index + body, "fp16", {"x": [1, 3]}).values) == [2, 6]
+    for other in ("int i = 7;\n" + body, index + body + "\nelse out[i] = 0;"):
+        with pytest.raises(fv.InputError, match="is not supported"):
+            fv.evaluate(other, "fp16", {"x": [1, 3]})

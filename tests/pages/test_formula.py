@@ -321,3 +321,8 @@ def test_a_lesson_can_embed_the_working_alone():
     text = re.sub("<[^>]*>", "", drawn.proto.body)
     assert "2046 + 3 is 2049, which fp16 stores as 2048" in text
     assert not app.text_input
+
+
+def test_a_comparison_reads_as_true_or_false():
+    text = Visit("formula?f=0.1%2B0.2==0.3&format=fp64").text
+    assert "→ false" in text and "with no rounding, true" in text and "off by 100%" not in text

@@ -47,6 +47,11 @@ def draw(evaluation: Evaluation, asked: Asked | None = None) -> None:
         tag("b", "→ ", markup.number(last.result, digits_for(last.result))),
         tag("small", which, f"true value {last.true.text(digits_for(last.result))}"),
     ]
+    if last.is_test:
+        outcome = [
+            tag("b", f"→ {_yes_or_no(last.result.value)}"),
+            tag("small", which, f"with no rounding, {_true_value(last)}"),
+        ]
     code = pointed(first.place) if first else tag("code", last.place.formula)
     markup.show(
         tag("p.formula-line", code, " ", tag("span", outcome)),
@@ -57,8 +62,8 @@ def draw(evaluation: Evaluation, asked: Asked | None = None) -> None:
     )
     layout.note(
         evaluation.evidence,
-        " An exact result starts from rounded operands, and a true value from the numbers as typed."
-        " ≈ marks a high-precision reference.",
+        " A step's exact result is worked out from the rounded values before it. Its true value is"
+        " what no rounding at all would give, and ≈ marks one that is not written in full.",
     )
 
 
@@ -171,16 +176,27 @@ def _cells(step: Step, evaluation: Evaluation, is_open: bool) -> list[object]:
             [" ", markup.chip(result.format)] if is_other_format else None,
             tag(
                 "small",
-                ("true" if result.value else "false") if step.is_test else markup.bits(result),
+                _yes_or_no(result.value) if step.is_test else markup.bits(result),
             ),
         ],
         markup.mono(error),
         [
-            markup.mono(step.true.text()),
-            tag("small", f"off by {share(step.drift)}") if step.drift else None,
+            markup.mono(_true_value(step)),
+            tag("small", f"off by {share(step.drift)}")
+            if step.drift and not step.is_test
+            else None,
         ],
         meter(step),
     ]
+
+
+def _yes_or_no(value: object) -> str:
+    return "true" if value else "false"
+
+
+def _true_value(step: Step) -> str:
+    true = step.true
+    return _yes_or_no(true.finite) if step.is_test and true.finite is not None else true.text()
 
 
 def _working(step: Step) -> Markup:
