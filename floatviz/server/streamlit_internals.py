@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import plotly.graph_objects as go
 import streamlit as st
 from streamlit.proto.ClientState_pb2 import ClientState
+from streamlit.proto.Html_pb2 import Html
 from streamlit.runtime.app_session import AppSession
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 from streamlit.runtime.state.common import user_key_from_element_id
@@ -106,6 +107,11 @@ def run_unknown_fragments_as_pages() -> None:
         request_rerun(self, client_state)
 
     AppSession.request_rerun = widened  # type: ignore[method-assign]
+
+
+def add_stylesheet(style: str) -> None:
+    """As `st.html`, without searching the text three times: that was 7% of the server's work."""
+    st._event._enqueue("html", Html(body=style))
 
 
 def run_command(arguments: list[str]) -> None:

@@ -6,6 +6,7 @@ from functools import partial
 import streamlit as st
 
 from floatviz.server import turns
+from floatviz.server.streamlit_internals import add_stylesheet
 from floatviz.sitemap import HOME, PAGES
 from floatviz.ui import assets, layout
 
@@ -30,6 +31,6 @@ def run() -> None:
         groups, position="hidden" if in_a_course_page else "sidebar", expanded=True
     )
     st.set_page_config(page_title=f"{current.title} · floatviz")
-    st.html(assets.stylesheet())
+    add_stylesheet(assets.stylesheet())
     with nullcontext() if PAGES[current.url_path or HOME].quick else turns.in_turn():
         current.run()

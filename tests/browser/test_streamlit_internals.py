@@ -98,3 +98,17 @@ def test_the_route_that_is_closed_is_where_streamlit_sends_a_file(visit, tmp_pat
         with page.expect_request(lambda request: request.method == "PUT") as sent:
             page.locator("input[type=file]").set_input_files(app)
     assert compile_path(OWN_UPLOAD_ROUTE)[0].match(urlsplit(sent.value.url).path)
+
+
+def test_the_stylesheet_is_sent_as_st_html_would_send_it():
+    def both_ways():
+        import streamlit as st
+
+        from floatviz.server.streamlit_internals import add_stylesheet
+
+        st.html("<style>a {}</style>")
+        add_stylesheet("<style>a {}</style>")
+
+    app = AppTest.from_function(both_ways, default_timeout=60).run()
+    theirs, ours = app.get("html")
+    assert theirs.proto == ours.proto and not app.main.get("html")

@@ -65,7 +65,7 @@ def traced(terms: Terms, start: Value, start_held: float, method: Method) -> Tra
             running.append(exact_sum(adder.held))
     # Sorting goes by the stored terms, so only they have a k-th.
     sums = float_sums(read(), marks) if method.order == "sorted" else true_sums(terms, marks)
-    true = tuple(add(start, part) for part in sums)
+    true = tuple(add(start, part) for part in sums) if start else tuple(sums)
     return Trace(tally, adder.excess, tuple(marks), tuple(running), true)
 
 

@@ -26,8 +26,8 @@ _COLUMNS = 2 * 2048 + 3 * _HALF
 
 def exact_sum(values: Iterable[float]) -> Value:
     """Infinities and NaNs add as floats do, and outweigh everything finite."""
-    zero: Value = Fraction(0)
-    return reduce(add, map(from_float, values), zero)
+    # -0 counts as 0, as it would in a sum that started from 0.
+    return reduce(add, [from_float(value) for value in values if value] or [Fraction(0)])
 
 
 def true_sums(terms: Terms, marks: Sequence[int]) -> list[Value]:

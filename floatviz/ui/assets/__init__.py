@@ -31,7 +31,6 @@ def stylesheet() -> str:
         f"--{field}: light-dark({light}, {dark});" for field, (light, dark) in FIELD_COLOURS.items()
     )
     sheets = "".join(path.read_text(encoding="utf-8") for path in paths)
-    sheets = " ".join(sheets.split())  # Streamlit goes through each line, at every click
     return f"<style>:root {{{colours}}}{SIZES_IN_REM}{sheets}</style>"
 
 
