@@ -30,7 +30,9 @@ _NO_CODE = re.compile(
 )
 _THREAD_INDEX = re.compile(r"\b(\w++) *+=[^;\n=]*\bthreadIdx\b")
 # `if (i < n) {` and `if (i >= n) return;`
-_BOUNDS_CHECK = re.compile(r"\bif *\( *(\w+) *(?:< *\w+ *\)\s*\{?|>= *\w+ *\)\s*return *;)")
+_BOUNDS_CHECK = re.compile(
+    r"\bif *\( *(\w+) *(?:< *[^\W\d]\w* *\)\s*\{?|>= *[^\W\d]\w* *\)\s*return *;)"
+)
 _BRACKET_OR_BREAK = re.compile(r"[][()]|\n")
 _GOES_ON = re.compile(r"\s*+(?:[-+@]\s|[*/%^<>&|?:{]|\.[^\W\d])")
 _SYMBOLS = {"**": "^", "&&": "&", "and": "&", "||": "|", "or": "|", "!": "~"}

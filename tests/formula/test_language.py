@@ -154,6 +154,10 @@ def test_the_first_releases_import_path_works():
 def test_a_kernels_bounds_check_is_passed_over_and_no_other_if(body):
     index = "int i = blockIdx.x * blockDim.x + threadIdx.x;\n"
     assert list(fv.evaluate(index + body, "fp16", {"x": [1, 3]}).values) == [2, 6]
-    for other in ("int i = 7;\n" + body, index + body + "\nelse out[i] = 0;"):
+    for other in (
+        "int i = 7;\n" + body,
+        index + body.replace("n)", "1)"),
+        index + body + "\nelse out[i] = 0;",
+    ):
         with pytest.raises(fv.InputError, match="is not supported"):
             fv.evaluate(other, "fp16", {"x": [1, 3]})
