@@ -67,7 +67,7 @@ def test_every_selector_matches_something(visit):
     for link in ("formats", "formula", ""):
         unseen = still_unseen(watched(link))
 
-    speed = watched("speed?ops=matmul")
+    speed = watched("speed")  # long enough for Streamlit to show its status
     speed.get_by_role("button", name="Run again").click()
     speed.get_by_role("button", name="Stop").wait_for()
     unseen = still_unseen(speed)
