@@ -3,9 +3,10 @@
 from typing import Any
 
 from floatviz.teaching.practice import KINDS, exercise_set, mark, sets
+from floatviz.teaching.practice.answers import MAX_ANSWER_CHARACTERS
 from floatviz.ui import address, controls, layout, markup
 from floatviz.ui.practice import attempts, paper, quiz
-from floatviz.ui.practice.attempts import MAX_ANSWER, Attempt
+from floatviz.ui.practice.attempts import Attempt
 
 SET_HELP = "The same name gives everyone the same questions, in any release."
 
@@ -16,7 +17,7 @@ def edit(here: address.Address, edit: dict[str, Any]) -> None:
             here.write(set=sets.new_name(), q=None)
         case {"question": [str(name), str(format), list(kinds), int(number)], "answer": str(typed)}:
             exercises = exercise_set(name, format, list(map(str, kinds)))
-            exercise, typed = exercises.exercise(number), typed[:MAX_ANSWER]
+            exercise, typed = exercises.exercise(number), typed[:MAX_ANSWER_CHARACTERS]
             attempt = Attempt(False, None)
             if "give_up" not in edit:
                 attempt = Attempt(mark(exercise, typed).right, typed)

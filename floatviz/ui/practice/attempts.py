@@ -7,10 +7,10 @@ import json
 from typing import NamedTuple
 
 from floatviz.teaching.practice import ExerciseSet
+from floatviz.teaching.practice.answers import MAX_ANSWER_CHARACTERS
 from floatviz.ui.kept import Kept
 
 MAX_REMEMBERED = 2_000
-MAX_ANSWER = 1_200  # enough for every digit of any fp64
 
 
 class Attempt(NamedTuple):
@@ -59,5 +59,7 @@ def _read(entry: str) -> dict[int, Attempt]:
     for row in rows[-MAX_REMEMBERED:] if isinstance(rows, list) else []:
         match row:
             case [int(number), bool(right_first_time), str() | None as latest]:
-                attempts[number] = Attempt(right_first_time, latest and latest[:MAX_ANSWER])
+                attempts[number] = Attempt(
+                    right_first_time, latest and latest[:MAX_ANSWER_CHARACTERS]
+                )
     return attempts

@@ -4,12 +4,13 @@ from markupsafe import Markup
 
 from floatviz.exact.errors import InputError
 from floatviz.teaching.practice import Exercise, ExerciseSet, Mark, mark
+from floatviz.teaching.practice.answers import MAX_ANSWER_CHARACTERS
 from floatviz.teaching.practice.sets import MAX_QUESTION
 from floatviz.teaching.practice.solutions import layout_of, steps
 from floatviz.ui import address, by_hand, layout, markup, stages
 from floatviz.ui.markup import tag
 from floatviz.ui.practice import attempts
-from floatviz.ui.practice.attempts import MAX_ANSWER, Attempt
+from floatviz.ui.practice.attempts import Attempt
 from floatviz.ui.rounding import explanation
 
 _IN_A_ROW = 12
@@ -48,7 +49,7 @@ def _card(exercises: ExerciseSet, number: int, exercise: Exercise) -> Markup:
         name="answer",
         aria_label="Your answer",
         placeholder=_EXAMPLES.get(exercise.kind, _A_NUMBER),
-        maxlength=MAX_ANSWER,
+        maxlength=MAX_ANSWER_CHARACTERS,
         autocomplete="off",
         spellcheck="false",
     )
