@@ -7,6 +7,7 @@ from floatviz.server import downloads, uploads
 from floatviz.server.compression import CompressedOnce
 from floatviz.server.lifespan import lifespan
 from floatviz.ui import assets, shell
+from floatviz.ui.lessons import pictures
 
 
 def main() -> None:
@@ -17,6 +18,6 @@ def main() -> None:
 app = st.App(
     main,
     lifespan=lifespan,
-    routes=[assets.ROUTE, downloads.ROUTE, *uploads.ROUTES],
+    routes=[assets.ROUTE, downloads.ROUTE, pictures.ROUTE, *uploads.ROUTES],
     middleware=[Middleware(CompressedOnce)],
 )

@@ -8,6 +8,8 @@ from floatviz.ui.lessons.shelf import Shelf
 
 def main() -> None:
     here, shelf = address.current(), Shelf.read()
+    if shelf.folder_problem:
+        here.problems["lessons"] = shelf.folder_problem
     in_a_lesson = "lesson" in here.values
     for stray in here.values.keys() & ({"symptom"} if in_a_lesson else {"step", "guess", "edited"}):
         here.problems[stray] = (

@@ -12,8 +12,9 @@ from floatviz.inputs.ordering import natural_key
 from floatviz.teaching import prose
 from floatviz.teaching.exhibits import Exhibit, read_exhibits
 from floatviz.teaching.experiments import Experiment, read_link
+from floatviz.teaching.pictures import Picture, read_picture
 
-VERSION = 1
+VERSION = 2
 LETTERS = "ABCDEF"
 MAX_LESSONS = 200
 MAX_FILE_BYTES = 100_000
@@ -22,20 +23,36 @@ MAX_TEXT = 3_000
 
 _PATH = ("binary", "bits", "formats", "sum", "cuda", "linear", "speed")
 _LESSON_KEYS = ("version", "title", "summary", "takeaway", "step")
-_STEP_KEYS = tuple("intro show question choices answer popular link parts explanation".split())
+_STEP_KEYS = tuple(
+    "heading intro show picture alt question choices answer popular link parts explanation".split()
+)
+_NEW_IN_VERSION_2 = ("heading", "picture", "alt")
+_REQUIRED_IN_VERSION_1 = ("question", "link", "explanation")
+# Each of these keys means nothing without the other.
+_NEEDS = {
+    "choices": "question",
+    "answer": "choices",
+    "popular": "choices",
+    "parts": "link",
+    "alt": "picture",
+}
 
 Table = dict[str, Any]
 
 
 class Step(NamedTuple):
+    """With a question it is two screens: the prediction, then the reveal. A slide is one."""
+
     intro: str
-    question: str
+    question: str  # empty on a slide
     choices: dict[str, str]  # by letter
     answer: str | None  # None where the outcome is the device's to give
     popular: str | None
-    experiment: Experiment
+    experiment: Experiment | None
     explanation: str
     exhibits: tuple[Exhibit, ...] = ()
+    heading: str = ""
+    picture: Picture | None = None
 
 
 class Lesson(NamedTuple):
@@ -82,7 +99,7 @@ def _is_lesson(path: Path) -> bool:
 def load(path: Path) -> Lesson:
     """Read afresh each time, so that a teacher sees an edit by reloading the page."""
     with _at(path.name), path.open("rb") as file:
-        return _parsed(path.stem, file.read(MAX_FILE_BYTES + 1))
+        return _parsed(path, file.read(MAX_FILE_BYTES + 1))
 
 
 @contextmanager
@@ -97,14 +114,14 @@ def _at(place: str) -> Iterator[None]:
 
 
 @lru_cache(2 * MAX_LESSONS)
-def _parsed(name: str, contents: bytes) -> Lesson:
+def _parsed(path: Path, contents: bytes) -> Lesson:
     table = _toml(contents)
     if "version" not in table:
         raise InputError(f"The file must begin with: version = {VERSION}")
-    if str(table["version"]) != str(VERSION):
+    version = str(table["version"])
+    if version not in ("1", "2"):
         raise InputError(
-            f"The file is of version {quoted(table['version'])}, "
-            f"and this floatviz reads version {VERSION}."
+            f"The file is of version {quoted(version)}, and this floatviz reads versions 1 and 2."
         )
     _check_keys(table, _LESSON_KEYS)
     tables = table.get("step")
@@ -113,9 +130,12 @@ def _parsed(name: str, contents: bytes) -> Lesson:
     steps = []
     for number, step in enumerate(table["step"], 1):
         with _at(f"step {number}"):
-            steps.append(_step(step))
+            _check_keys(step, _STEP_KEYS)
+            if version == "1":
+                _check_version_1(step)
+            steps.append(_step(step, path.parent))
     summary, takeaway = _prose(table, "summary"), _prose(table, "takeaway")
-    return Lesson(name, _prose(table, "title", needed=True), summary, takeaway, tuple(steps))
+    return Lesson(path.stem, _prose(table, "title", needed=True), summary, takeaway, tuple(steps))
 
 
 def _toml(contents: bytes) -> Table:
@@ -130,8 +150,18 @@ def _toml(contents: bytes) -> Table:
         raise InputError(f"This is not valid TOML. {error}.") from None
 
 
-def _step(table: Table) -> Step:
-    _check_keys(table, _STEP_KEYS)
+def _check_version_1(step: Table) -> None:
+    """Version 1 has no slides, so there a step without a question or a link is a mistake."""
+    advice = "begin the file with: version = 2"
+    for key in _NEW_IN_VERSION_2:
+        if key in step:
+            raise InputError(f"“{key}” is not in version 1. To use it, {advice}")
+    for key in _REQUIRED_IN_VERSION_1:
+        if not _text(step, key):
+            raise InputError(f"“{key}” is missing. To leave it out, {advice}")
+
+
+def _step(table: Table, folder: Path) -> Step:
     listed = _texts(table, "choices", [])
     if len(listed) == 1 or len(listed) > len(LETTERS):
         raise InputError(f"“choices” has from 2 to {len(LETTERS)} items; here, {len(listed)}.")
@@ -139,22 +169,36 @@ def _step(table: Table) -> Step:
         choices = dict(zip(LETTERS, map(prose.computed, listed), strict=False))
     with _at("show"):
         exhibits = read_exhibits(_texts(table, "show", []))
-    return Step(
-        _prose(table, "intro"),
-        _prose(table, "question", needed=True),
-        choices,
-        _letter(table, "answer", choices),
-        _letter(table, "popular", choices),
-        read_link(_text(table, "link", needed=True), _texts(table, "parts", ["lead"])),
-        _prose(table, "explanation", needed=True),
-        exhibits,
+    for key, needed in _NEEDS.items():
+        if key in table and needed not in table:
+            raise InputError(f"“{key}” needs “{needed}”.")
+    experiment, picture = None, None
+    if "link" in table:
+        experiment = read_link(_text(table, "link", needed=True), _texts(table, "parts", ["lead"]))
+    if "picture" in table:
+        picture = read_picture(folder, _text(table, "picture", needed=True), _text(table, "alt"))
+    step = Step(
+        intro=_prose(table, "intro"),
+        question=_prose(table, "question", needed="question" in table),
+        choices=choices,
+        answer=_letter(table, "answer", choices),
+        popular=_letter(table, "popular", choices),
+        experiment=experiment,
+        explanation=_prose(table, "explanation"),
+        exhibits=exhibits,
+        heading=_prose(table, "heading"),
+        picture=picture,
     )
+    if not any(step):
+        raise InputError("The step is empty. Give it a heading, a text, a question or a link.")
+    return step
 
 
 def _check_keys(table: Table, known: tuple[str, ...]) -> None:
     for key in table:
         if key in _LESSON_KEYS and key not in known:
-            raise InputError(f"{quoted(key)} belongs above the first [[step]].")
+            of_a_step = " A step has “heading”." if key == "title" else ""
+            raise InputError(f"{quoted(key)} belongs above the first [[step]].{of_a_step}")
         if key in _STEP_KEYS and key not in known:
             raise InputError(f"{quoted(key)} belongs under a line [[step]].")
         if key not in known:
@@ -194,8 +238,6 @@ def _texts(table: Table, key: str, default: list[str]) -> list[str]:
 def _letter(table: Table, key: str, choices: dict[str, str]) -> str | None:
     if key not in table:
         return None
-    if not choices:
-        raise InputError(f"“{key}” needs “choices”.")
     letter = str(table[key]).strip().upper()
     if letter not in choices:
         letters = ", ".join(f'"{letter}"' for letter in choices)

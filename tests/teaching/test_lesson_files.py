@@ -59,8 +59,8 @@ def test_a_file_as_people_save_it_is_the_same_lesson(tmp_path, contents):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("version = 1\n", "", "must begin with: version = 1"),
-        ("version = 1", "version = 2\nnews = 1", "version “2”.* reads version 1"),
+        ("version = 1\n", "", "must begin with: version = 2"),
+        ("version = 1", "version = 3\nnews = 1", "version “3”.* reads versions 1 and 2"),
         ('"It stalls."', "“It stalls.”", "not valid TOML.*line 25"),
         ("summary", "sumary", "“sumary” is not a key here. Use version, title"),
         ("summary", "question", "“question” belongs under"),
@@ -123,7 +123,7 @@ def test_a_damaged_file_gives_a_lesson_or_a_message(start, length, inserted, val
     retyped = TEXT[:start] + re.sub("= .*", f"= {value}", TEXT[start:], count=1)
     for damaged in (cut, retyped):
         try:
-            assert lessons._parsed("damaged", damaged.encode()).steps
+            assert lessons._parsed(SAMPLE, damaged.encode()).steps
         except InputError as error:
             assert str(error)
 

@@ -1,4 +1,4 @@
-"""Drawing every step's experiment before a class does, to find the links that show a mistake.
+"""Drawing every step's experiment and picture before a class does, to find those with a mistake.
 
 Only a page knows which values it takes, and which parts those leave it. So each one is drawn for
 real, without a browser. Run as a module, with a folder of lessons, this prints the mistakes.
@@ -11,8 +11,10 @@ from pathlib import Path
 
 from streamlit.testing.v1 import AppTest
 
+from floatviz.exact.errors import InputError
 from floatviz.teaching.experiments import Experiment
 from floatviz.teaching.lessons import Lesson, load_folder
+from floatviz.teaching.pictures import Picture, find
 from floatviz.ui.address import Address
 
 _MOST_SECONDS = 300
@@ -21,11 +23,23 @@ _MOST_SECONDS = 300
 def mistakes(lessons: Iterable[Lesson]) -> Iterator[str]:
     for lesson in lessons:
         for number, step in enumerate(lesson.steps, 1):
-            if mistake := _mistake(step.experiment):
-                yield f"{lesson.name}.toml: step {number}: {mistake}"
+            for mistake in (_of_picture(step.picture), _of_experiment(step.experiment)):
+                if mistake:
+                    yield f"{lesson.name}.toml: step {number}: {mistake}"
 
 
-def _mistake(experiment: Experiment) -> str | None:
+def _of_picture(picture: Picture | None) -> str | None:
+    try:
+        if picture:
+            find(picture)
+    except InputError as error:
+        return str(error)
+    return None
+
+
+def _of_experiment(experiment: Experiment | None) -> str | None:
+    if experiment is None:
+        return None
     app = AppTest.from_function(_draw, args=experiment, default_timeout=_MOST_SECONDS).run()
     if app.exception:
         return f"The page fails: {app.exception[0].message}"

@@ -1,4 +1,4 @@
-"""One screen of a lesson: a prediction, its experiment, or the end."""
+"""One screen of a lesson: a slide, a prediction, its reveal, or the end."""
 
 import streamlit as st
 from markupsafe import Markup
@@ -6,7 +6,7 @@ from markupsafe import Markup
 from floatviz.sitemap import PAGES
 from floatviz.teaching.lessons import Lesson, Step
 from floatviz.ui import address, controls, layout, markup, terms
-from floatviz.ui.lessons import exhibits, places
+from floatviz.ui.lessons import exhibits, pictures, places
 from floatviz.ui.lessons.pieces import draw, full_tool, go, lessons, line, paragraphs
 from floatviz.ui.markup import tag
 
@@ -23,14 +23,19 @@ def show(lesson: Lesson, following: Lesson | None) -> None:
     step = lesson.steps[number - 1]
     places.keep(lesson, number)
     guesses = controls.one_of([*map(str.lower, step.choices), NO_GUESS])
-    if guess := here.read("guess", guesses, None):
+    guess = here.read("guess", guesses, None)
+    if not step.question:
+        draw(_trail(lesson, number))
+        _slide(lesson, number)
+    elif guess:
         draw(_trail(lesson, number))
         _reveal(lesson, number, guess.upper())
     else:
         draw(_trail(lesson, number), _predict(lesson, number))
-        # While the learner thinks, the page loads its libraries and the device does its work.
-        with st.container(key="lesson-getting-ready"):
-            layout.embed(*step.experiment._replace(parts=()))
+        if step.experiment:
+            # While the learner thinks, the page loads its libraries and the device does its work.
+            with st.container(key="lesson-getting-ready"):
+                layout.embed(*step.experiment._replace(parts=()))
 
 
 def _at(lesson: Lesson, number: int, guess: str | None = None) -> str:
@@ -39,6 +44,12 @@ def _at(lesson: Lesson, number: int, guess: str | None = None) -> str:
         return lessons()
     step = number if number <= len(lesson.steps) else places.END
     return lessons(lesson=lesson.name, step=step, guess=guess)
+
+
+def _before(lesson: Lesson, number: int) -> str:
+    """The link to the last screen of the step before this one."""
+    has_reveal = number > 1 and lesson.steps[number - 2].question
+    return _at(lesson, number - 1, NO_GUESS if has_reveal else None)
 
 
 def _trail(lesson: Lesson, current: int) -> Markup:
@@ -71,18 +82,38 @@ def _buttons(back: str, forward: str, label: object, element: str = "a.button.ma
 def _predict(lesson: Lesson, number: int) -> Markup:
     step = lesson.steps[number - 1]
     choices = [
-        go("a.choice", _labelled(step, letter), href=_at(lesson, number, letter.lower()))
+        go(
+            "a.choice",
+            _labelled(step, letter),
+            href=_at(lesson, number, letter.lower()),
+            aria_keyshortcuts=letter,
+        )
         for letter in step.choices
     ]
-    back, forward = _at(lesson, number - 1, NO_GUESS), _at(lesson, number, NO_GUESS)
-    return tag(
-        "div.predict",
-        paragraphs(step.intro, "p.intro"),
-        exhibits.html(step.exhibits),
+    back, forward = _before(lesson, number), _at(lesson, number, NO_GUESS)
+    return _screen(
+        pictures.html(lesson, number),
+        _opening(step),
         tag("h2.question", line(step.question)),
         tag("div.choices", choices),
         _buttons(back, forward, "Show me", "a.button" if choices else "a.button.main"),
     )
+
+
+def _screen(picture: Markup | None, *words: object) -> Markup:
+    """A screen without an experiment: a column of words, and any picture beside it."""
+    column = tag("div.predict", *words)
+    return tag("div.illustrated", column, picture) if picture else column
+
+
+def _opening(step: Step) -> list[Markup | None]:
+    heading = tag("h2.topic", line(step.heading)) if step.heading else None
+    return [heading, paragraphs(step.intro, "p.intro"), exhibits.html(step.exhibits)]
+
+
+def _slide(lesson: Lesson, number: int) -> None:
+    step = lesson.steps[number - 1]
+    _present(lesson, number, _opening(step), back=_before(lesson, number))
 
 
 def _labelled(step: Step, letter: str, *remarks: object) -> list[Markup]:
@@ -91,22 +122,32 @@ def _labelled(step: Step, letter: str, *remarks: object) -> list[Markup]:
 
 def _reveal(lesson: Lesson, number: int, guess: str) -> None:
     step = lesson.steps[number - 1]
+    verdict = [
+        tag("h2.question", line(step.question)),
+        tag("div.choices", [_judged(step, letter, guess) for letter in step.choices]),
+    ]
+    if step.experiment and step.choices and not step.answer:
+        verdict.append(tag("p.note", "Read the answer off the experiment."))
+    _present(lesson, number, verdict, back=_at(lesson, number))
+
+
+def _present(lesson: Lesson, number: int, top: object, back: str) -> None:
+    """`top` and the step's explanation, beside its experiment or else its picture."""
+    step = lesson.steps[number - 1]
     experiment = step.experiment
+    explanation = terms.explained(paragraphs(step.explanation))
+    buttons = _buttons(back, _at(lesson, number + 1), "Next")
+    if experiment is None:
+        picture = pictures.html(lesson, number)
+        draw(_screen(picture, top, tag("div.explanation", explanation), buttons))
+        return
     with st.container(key="lesson-reveal"):
-        draw(
-            tag("h2.question", line(step.question)),
-            tag("div.choices", [_judged(step, letter, guess) for letter in step.choices]),
-            tag("p.note", "Read the answer off the experiment.")
-            if step.choices and not step.answer
-            else None,
-        )
+        # A question's picture was seen with the prediction, and leaves its place to the answer.
+        draw(top, None if step.question else pictures.html(lesson, number))
         stage = st.container()
         as_shown = experiment._replace(parameters=address.current().edited(experiment.parameters))
         tool = go("a", f"Open this in {PAGES[experiment.page].title}", href=full_tool(as_shown))
-        draw(
-            tag("div.explanation", terms.explained(paragraphs(step.explanation)), tag("p", tool)),
-            _buttons(_at(lesson, number), _at(lesson, number + 1), "Next"),
-        )
+        draw(tag("div.explanation", explanation, tag("p", tool)), buttons)
         with stage:  # last, since it may wait for the device
             layout.embed(*experiment)
 
@@ -126,7 +167,7 @@ def _judged(step: Step, letter: str, guess: str) -> Markup:
 
 
 def _end(lesson: Lesson, following: Lesson | None) -> Markup:
-    back = _at(lesson, len(lesson.steps), NO_GUESS)
+    back = _before(lesson, len(lesson.steps) + 1)
     if following:
         buttons = _buttons(back, _at(following, 1), ["Next: ", line(following.title)])
     else:
