@@ -8,7 +8,6 @@ import streamlit as st
 from markupsafe import Markup
 
 from floatviz.server.streamlit_internals import FRAME_PATH
-from floatviz.ui import markup
 from floatviz.ui.edits import Line
 from floatviz.ui.kept import is_reference
 from floatviz.ui.markup import tag
@@ -36,16 +35,18 @@ def panel(line: Line) -> Markup | None:
     left_out = None
     if any(map(is_reference, line.here.values.values())):
         left_out = tag("p.note", "Your text is too long for this link. Send it separately.")
-    return markup.join(
-        tag("code", link),
+    words = tag(
+        "div",
+        tag("code", link, tabindex=0),
         left_out,
-        tag("p.note", obstacle) if obstacle else _qr_code(link),
+        tag("p.note", obstacle) if obstacle else None,
         tag(
             "p",
             tag("button", "Copy the link", data_action="copy"),
             tag("button.present", "Presenter mode", data_action="present", title="Large type"),
         ),
     )
+    return words if obstacle else qr_code(link) + words
 
 
 def _is_web_address(text: str) -> bool:
@@ -57,11 +58,15 @@ def _is_web_address(text: str) -> bool:
 
 
 @lru_cache(32)
-def _qr_code(link: str) -> Markup:
+def qr_code(link: str, alt: str = "QR code of this link") -> Markup:
+    """The largest square that fits both its parent's width and the window's height.
+
+    Set `--around-qr` in CSS to the height that all else on the screen needs.
+    """
     import segno
 
     picture = segno.make(link, micro=False).svg_data_uri(light="#fff", omitsize=True)
-    return tag("img", src=picture, alt="QR code of this link")
+    return tag("img.qr", src=picture, alt=alt)
 
 
 def reachable(link: str, public_name: str) -> tuple[str, str | None]:

@@ -76,4 +76,4 @@ def test_an_edit_of_another_page_or_shape_changes_nothing(edit):
 )
 def test_share_builds_its_link_on_the_root_that_visitors_open(root, link):
     panel = json.loads(shell(Visit("rounding?x=1/3").report({"share": root})).json)["share"]
-    assert re.search("<code>(.*?)</code>", panel)[1] == link and "QR code" in panel
+    assert re.search("<code.*?>(.*?)</code>", panel)[1] == link and "QR code" in panel
