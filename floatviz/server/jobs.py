@@ -32,6 +32,7 @@ class Job(Generic[T]):
     key: bytes | None = None  # jobs with the same key share one run, and its result is cached
     is_large: bool = False
     reports_progress: bool = False
+    is_resident: bool = False
 
     @staticmethod
     def of(function: Callable[P, R], *arguments: P.args, **named: P.kwargs) -> "Job[R]":
@@ -55,6 +56,13 @@ class Job(Generic[T]):
     def large(self, is_large: bool = True) -> "Job[T]":
         """The same job, marked as needing hundreds of MB. No two such jobs run at once."""
         return replace(self, is_large=is_large)
+
+    def resident(self) -> "Job[T]":
+        """The same job, in the process that keeps the owner's model loaded, and in its own line.
+
+        It may take minutes. It should report its progress, since that is how it is stopped.
+        """
+        return replace(self, is_resident=True, environment=())
 
     def under(self, environment: Environment) -> "Job[T]":
         """The same job, in a torch process that has these environment variables."""

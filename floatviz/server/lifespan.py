@@ -26,9 +26,10 @@ async def lifespan(_: object) -> AsyncIterator[None]:
         threading.Thread(target=_warm_up, daemon=True).start()
     sweeping = asyncio.create_task(disk.keep_sweeping())
     yield
-    from floatviz.server.queue import queue
+    from floatviz.server.queue import queue, resident_queue
 
     queue.stop()
+    resident_queue.stop()
     sweeping.cancel()
     disk.delete_all()
 

@@ -3,6 +3,9 @@
 Jobs run one after another, in the order asked. When one turns out slow, the next ones may run
 beside it in another process, so there are never more than two at a time, and never two large ones.
 A job in slices goes back in line at each pause.
+
+Only the owner's model has a line of its own. A run of it can take minutes, and so would hold up
+every other page that uses torch.
 """
 
 import bisect
@@ -196,7 +199,10 @@ class Queue:
                 if known.is_alive and known.call(load):
                     return known
             self._forget(home)
-        new = Worker(ticket.job.environment or (), is_spare=home not in (0, ()))
+        job = ticket.job
+        new = Worker(
+            job.environment or (), is_spare=home not in (0, ()), is_resident=job.is_resident
+        )
         self._workers[home] = new
         new.call(load)
         return new
@@ -216,4 +222,8 @@ def _may_run_beside(job: Job[Any], running: Ticket[Any]) -> bool:
     return running.job.environment is not None or running.started_at is not None
 
 
-queue = Queue()
+queue, resident_queue = Queue(), Queue()
+
+
+def queue_for(job: Job[Any]) -> Queue:
+    return resident_queue if job.is_resident else queue

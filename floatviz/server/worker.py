@@ -29,12 +29,14 @@ from floatviz.exact.errors import InputError
 from floatviz.server.jobs import Environment
 
 MAX_SECONDS = 30.0  # for a job, or for one slice of a long one
+MAX_RESIDENT_SECONDS = 1_800.0
 _STARVED_FACTOR = 10  # how much longer a job may take while it is kept from the processor
 _SPARE_IDLE_SECONDS = 60
 _LOOK_SECONDS = 0.05
 _STOP = b"stop"
 # A click leaves a job and may ask for it again at once, so it is not stopped straight away.
 _ASK_AFTER_SECONDS, _KILL_AFTER_SECONDS = 0.2, 0.6
+_KILL_RESIDENT_AFTER_SECONDS = 300  # which unloads its model, so it is a last resort
 _LOW_PRIORITY = getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", 5)
 
 log = logging.getLogger(__name__)
@@ -71,8 +73,9 @@ class _Failed(NamedTuple):
 class Worker:
     """The server's end. Only one thread may call it, though any may stop it."""
 
-    def __init__(self, environment: Environment, is_spare: bool) -> None:
-        """A spare worker leaves when it has had no job for a while."""
+    def __init__(self, environment: Environment, is_spare: bool, is_resident: bool = False) -> None:
+        """A spare worker leaves when it has had no job for a while. A resident one gets longer."""
+        self._is_resident = is_resident
         # Leave the server a core: a torch thread that has to wait for one stalls all the others.
         spare_cores = max(1, cpu_count(only_physical_cores=True) - 1)
         threads = os.environ.get("OMP_NUM_THREADS", str(spare_cores))
@@ -112,6 +115,8 @@ class Worker:
 
     def _reply(self, audience: Audience | None) -> Finished | _Failed:
         started, processor_before, was_asked = time.monotonic(), None, False
+        most_seconds = MAX_RESIDENT_SECONDS if self._is_resident else MAX_SECONDS
+        kill_after = _KILL_RESIDENT_AFTER_SECONDS if self._is_resident else _KILL_AFTER_SECONDS
         while True:
             if self._line.poll(_LOOK_SECONDS):
                 message = self._line.recv()
@@ -120,7 +125,7 @@ class Worker:
                 if audience:
                     audience.progress = message
             unwanted = audience.seconds_unwanted if audience else 0
-            if unwanted > _KILL_AFTER_SECONDS:
+            if unwanted > kill_after:
                 return _Failed(Cancelled(), is_fatal=True)
             if unwanted > _ASK_AFTER_SECONDS and not was_asked:
                 self._line.send_bytes(_STOP)
@@ -130,8 +135,8 @@ class Worker:
             if processor_before is None:
                 processor_before = processor
             worked = max(min(seconds, processor - processor_before), seconds / _STARVED_FACTOR)
-            if worked > MAX_SECONDS:
-                message = f"The run was stopped after {MAX_SECONDS:g} seconds. Try a smaller one."
+            if worked > most_seconds:
+                message = f"The run was stopped after {most_seconds:g} seconds. Try a smaller one."
                 return _Failed(DeviceError(message), is_fatal=True)
 
     def stop(self) -> None:

@@ -12,7 +12,7 @@ from floatviz.device import remote
 from floatviz.device.records import Device, Progress
 from floatviz.server import cache, turns
 from floatviz.server.jobs import Job
-from floatviz.server.queue import Ticket, queue
+from floatviz.server.queue import Ticket, queue, queue_for
 from floatviz.server.streamlit_internals import let_a_click_interrupt
 from floatviz.ui import address, controls, markup
 
@@ -39,14 +39,14 @@ def run(
         st.empty()  # where the status would be, so that what follows keeps its place
         return cache.remembered(job.key, job.call) if job.key else job.call()
     visitor = st.session_state.setdefault("visitor", uuid.uuid4().hex)
-    ticket = queue.submit(job, visitor)
+    ticket = queue_for(job).submit(job, visitor)
     try:
         status = st.empty()
         if not ticket.result.done():
             with turns.aside():
                 _wait_for(ticket, status, doing, on_progress)
     finally:
-        queue.leave(ticket, visitor)
+        queue_for(job).leave(ticket, visitor)
     return ticket.result.result()
 
 
@@ -62,7 +62,7 @@ def _wait_for(
             on_progress(progress)
             drawn, said, quiet_until = progress, None, now + _QUIET_SECONDS
         elif now > quiet_until:
-            ahead = queue.place(ticket)
+            ahead = queue_for(ticket.job).place(ticket)
             saying = _activity(ticket, ahead, doing), progress.done if progress else None
             if saying != said:
                 markup.show(markup.progress(*saying), into=status)

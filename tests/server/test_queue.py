@@ -201,6 +201,34 @@ def test_any_other_job_is_killed_when_it_is_left(queue):
     assert not psutil.pid_exists(before) and result(queue, Job.of(abs, -1)) == 1
 
 
+def test_a_resident_job_is_neither_killed_when_left_nor_held_to_the_usual_time(
+    queue, tmp_path, monkeypatch
+):
+    before = result(queue, Job.of(os.getpid).resident())
+    monkeypatch.setattr(worker, "MAX_SECONDS", 0)
+    monkeypatch.setattr(worker, "_KILL_AFTER_SECONDS", 0)
+    ticket = queue.submit(Job.of(sample_jobs.wait_for, tmp_path / "go").resident(), "a")
+    until(lambda: ticket.started_at)
+    queue.leave(ticket, "a")
+    until(lambda: ticket.seconds_unwanted > 0.3)
+    (tmp_path / "go").touch()
+    assert ticket.result.exception(120) is None
+    assert result(queue, Job.of(os.getpid).resident()) == before
+
+
+def test_a_resident_job_holds_up_no_other_on_the_device(tmp_path):
+    slow, click = (
+        Job.of(sample_jobs.wait_for, tmp_path / "go").resident(),
+        Job.of(abs, -1).under(()),
+    )
+    try:
+        ticket = module.queue_for(slow).submit(slow, "a")
+        until(lambda: ticket.started_at)
+        assert result(module.queue_for(click), click, "b") == 1 and not ticket.result.done()
+    finally:
+        module.resident_queue.stop()
+
+
 def test_an_environment_reaches_only_its_own_worker(queue):
     job = Job.of(os.getenv, "FLAVOUR")
     assert result(queue, job.under((("FLAVOUR", "old"),))) == "old"
