@@ -103,7 +103,7 @@ def test_nvfp4_matches_torchao():
     assert same_floats(ours.values, theirs.dequantize(torch.float32).numpy())
 
 
-@pytest.mark.parametrize("name", SCHEMES)
+@pytest.mark.parametrize("name", [name for name in SCHEMES if not SCHEMES[name].library])
 def test_zero_blocks_ragged_blocks_nan_and_infinity(name):
     per = SCHEMES[name].per if SCHEMES[name].has_fixed_blocks else 8
     x = np.ones((4, per + 3), np.float32)
@@ -136,7 +136,7 @@ def test_bits_per_value_count_the_scales(scheme, bits):
         arrays.array_shapes(min_dims=0, max_dims=2, max_side=40),
         elements=st.floats(width=32, allow_nan=False, allow_infinity=False),
     ),
-    st.sampled_from(list(SCHEMES.values())),
+    st.sampled_from([scheme for scheme in SCHEMES.values() if not scheme.library]),
 )
 def test_finite_values_stay_finite_and_are_what_the_codes_say(x, scheme):
     ours = quantize(x, scheme)
@@ -180,6 +180,8 @@ def test_it_takes_text_torch_tensors_and_strided_arrays():
         (torch.float8_e5m2, "fp8-e5m2"),
         (torch.int8, "int8"),
         (np.uint8, "uint8"),
+        ("Q4_0", "q4_0"),
+        ("fp8 in 128×128 blocks", "fp8-block"),
         (" INT8 per channel", "int8 per channel"),
         ("e2m1fn in groups of 16", "fp4 in groups of 16"),
     ],
@@ -229,6 +231,9 @@ def test_a_torch_tensor_comes_back_as_one_and_its_error_outlives_a_copy():
         ([1], "int8", {"per": np.ones(2)}, "group size"),
         ([1], "int8", {"zero_point": 128}, "True or False"),
         ([1], "mxfp4", {"per": 16}, "always has blocks of 32"),
+        ([1], "fp8-block", {"per": 32}, "always has blocks of 128×128"),
+        ([1], "q4_0", {"zero_point": True}, "stores no zero point"),
+        ([1], "nf4", {"zero_point": True}, "Only integers"),
         ([1], "fp8", {"zero_point": True}, "Only integers"),
     ],
 )

@@ -11,6 +11,7 @@ from floatviz.exact.formats import FP32, FP64, Format
 from floatviz.simulate.arrays import Floats, as_array
 from floatviz.simulate.grid import PackedGrid, packed_grid
 from floatviz.simulate.quantization import kernels
+from floatviz.simulate.quantization.libraries import encode_as_library
 from floatviz.simulate.quantization.scales import Reach, choose_scales, choose_tensor_scale
 from floatviz.simulate.quantization.schemes import Scheme
 from floatviz.simulate.rounding import round_array
@@ -36,10 +37,12 @@ def as_floats(values: Any) -> Floats:
 
 
 def encode(x: Floats, scheme: Scheme) -> Encoded:
+    if scheme.library:
+        return _as_library(x, scheme)
     row, block = scheme.layout(x.shape)
     rows = np.ascontiguousarray(x).reshape(-1, row)
     element, per_row = scheme.element, math.ceil(row / block)
-    code_type = np.int8 if isinstance(element, range) and element[0] < 0 else np.uint8
+    code_type = _code_type(scheme)
     codes, values = np.empty(rows.shape, code_type), np.empty_like(rows)
     scales = np.empty((len(rows), per_row), np.float32)
     zero_points = np.empty(scales.shape, code_type) if isinstance(element, range) else None
@@ -65,7 +68,7 @@ def encode(x: Floats, scheme: Scheme) -> Encoded:
                 zero_points[slab] = zeros.reshape(-1, per_row)
                 kernels.to_integers(*source, *results, zeros, _integer_limits(scheme, rows))
 
-    shape = _shape_of_scales(x.shape, scheme)
+    shape = scheme.shape_of_scales(x.shape)
     return Encoded(
         values.reshape(x.shape),
         codes.reshape(x.shape),
@@ -74,6 +77,26 @@ def encode(x: Floats, scheme: Scheme) -> Encoded:
         tensor_scale,
         scheme.width + _shared_bits(scheme, scales.size, tensor_scale) / x.size,
     )
+
+
+def _as_library(x: Floats, scheme: Scheme) -> Encoded:
+    values, codes, scales = encode_as_library(x, scheme)
+    element, shape = scheme.element, scheme.shape_of_scales(x.shape)
+    zero_points = None
+    if isinstance(element, range):
+        zero_points = np.full(shape, element[len(element) // 2], _code_type(scheme))
+    return Encoded(
+        values.reshape(x.shape).astype(x.dtype, copy=False),
+        codes.reshape(x.shape).view(_code_type(scheme)),
+        scales.reshape(shape),
+        zero_points,
+        None,
+        scheme.width + _shared_bits(scheme, scales.size, None) / x.size,
+    )
+
+
+def _code_type(scheme: Scheme) -> type[np.integer[Any]]:
+    return np.int8 if isinstance(scheme.element, range) and scheme.element[0] < 0 else np.uint8
 
 
 def _shared_bits(scheme: Scheme, blocks: int, tensor_scale: float | None) -> int:
@@ -92,9 +115,3 @@ def _float_grid(scheme: Scheme, x: Floats) -> tuple[PackedGrid, int, Any]:
 
 def _integer_limits(scheme: Scheme, x: Floats) -> Floats:
     return np.array([scheme.elements[0], scheme.elements[-1], np.finfo(x.dtype).max], x.dtype)
-
-
-def _shape_of_scales(shape: tuple[int, ...], scheme: Scheme) -> tuple[int, ...]:
-    if scheme.per == "tensor":
-        return ()
-    return (-1,) if scheme.per == "channel" else (*shape[:-1], -1)

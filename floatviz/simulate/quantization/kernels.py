@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from floatviz.simulate.arrays import Floats
-from floatviz.simulate.grid import PackedGrid, unpacked
+from floatviz.simulate.grid import Grid, PackedGrid, unpacked
 from floatviz.simulate.jit import bits_of, float_of, helper, kernel, layout_of, like
 from floatviz.simulate.shortcuts import nearest
 
@@ -74,8 +74,6 @@ def to_floats(
     minus_zero: Any,  # or 0 where the format has none: adding that turns −0 into 0
 ) -> None:
     grid = unpacked(packed)
-    fraction_bits = layout_of(grid.largest)[1]
-    smallest_normal = like(grid.largest, grid.min_exponent << fraction_bits)
     stop = row_end = np.uint64(0)
     for number in range(scales.size):
         start, stop, row_end = _next_block(stop, row_end, row, block)
@@ -85,11 +83,133 @@ def to_floats(
             continue
         for i in range(start, stop):
             element = nearest(x[i] * inverse, grid) + minus_zero
-            # A code counts the values below it. Lifted by the smallest normal value, a
-            # subnormal shows that count in its fraction; a normal one has a binade more.
-            size = bits_of(abs(element))
-            lifted = bits_of(abs(element) + float_of(smallest_normal))
-            place = lifted if size < smallest_normal else like(size, size + (1 << fraction_bits))
-            code = like(size, place - smallest_normal) >> grid.spare_bits
-            codes[i] = code | (sign_bit if bits_of(element) < 0 else 0)
-            values[i] = element * scale
+            codes[i], values[i] = _code_of(element, grid, sign_bit), element * scale
+
+
+@kernel
+def to_floats_by_division(
+    x: Floats,
+    row: int,
+    block: int,
+    scales: Floats,
+    codes: NDArray[np.uint8],
+    values: Floats,
+    packed: PackedGrid,
+    sign_bit: int,
+) -> None:
+    grid = unpacked(packed)
+    stop = row_end = np.uint64(0)
+    for scale in scales:
+        start, stop, row_end = _next_block(stop, row_end, row, block)
+        if np.isnan(scale):
+            codes[start:stop], values[start:stop] = 0, np.nan
+            continue
+        for i in range(start, stop):
+            element = nearest(x[i] / scale, grid)
+            codes[i], values[i] = _code_of(element, grid, sign_bit), element * scale
+
+
+@helper
+def _code_of(element: Any, grid: Grid, sign_bit: int) -> Any:
+    """A code counts the values below it. Lifted by the smallest normal value, a subnormal shows
+    that count in its fraction; a normal one has a binade more.
+    """
+    fraction_bits = layout_of(grid.largest)[1]
+    smallest_normal = like(grid.largest, grid.min_exponent << fraction_bits)
+    size = bits_of(abs(element))
+    lifted = bits_of(abs(element) + float_of(smallest_normal))
+    place = lifted if size < smallest_normal else like(size, size + (1 << fraction_bits))
+    code = like(size, place - smallest_normal) >> grid.spare_bits
+    return code | (sign_bit if bits_of(element) < 0 else 0)
+
+
+@kernel
+def to_levels(
+    x: Floats,
+    row: int,
+    block: int,
+    scales: Floats,
+    inverses: Floats,
+    codes: NDArray[np.uint8],
+    values: Floats,
+    levels: Floats,
+    midpoints: tuple[Any, ...],  # a tuple's loop is unrolled, so the one around it vectorises
+) -> None:
+    """Each value's code is that of the nearest level, or of the lower one at a tie."""
+    stop = row_end = np.uint64(0)
+    for number in range(scales.size):
+        start, stop, row_end = _next_block(stop, row_end, row, block)
+        scale, inverse = scales[number], inverses[number]
+        for i in range(start, stop):
+            scaled, code = x[i] * inverse, np.int32(0)
+            for at in range(len(midpoints)):
+                code = np.int32(code + (1 if scaled > midpoints[at] else 0))
+            codes[i] = code
+        for i in range(start, stop):
+            values[i] = levels[codes[i]] * scale
+
+
+@kernel
+def sign_by_first_extreme(
+    x: Floats, row: int, block: int, above: Floats, below: Floats, farthest: Floats
+) -> None:
+    """Give `farthest` the sign of the first value in its block that is so far from zero."""
+    stop = row_end = np.uint64(0)
+    for number in range(farthest.size):
+        start, stop, row_end = _next_block(stop, row_end, row, block)
+        sign = above[number] - below[number]
+        if sign == 0:
+            while abs(x[start]) < farthest[number]:
+                start += np.uint64(1)
+            sign = x[start]
+        farthest[number] = np.copysign(farthest[number], sign)
+
+
+# In gguf's two schemes a scale may be too small to have a float32 inverse. Its codes are then 0.
+
+
+@kernel
+def to_q4_0(
+    x: Floats,
+    row: int,
+    block: int,
+    scales: Floats,
+    inverses: Floats,
+    codes: NDArray[np.uint8],
+    values: Floats,
+) -> None:
+    """Adding 8.5 and dropping the fraction sends a tie to the higher code."""
+    stop = row_end = np.uint64(0)
+    for number in range(scales.size):
+        start, stop, row_end = _next_block(stop, row_end, row, block)
+        scale, inverse = scales[number], inverses[number]
+        if not np.isfinite(inverse):
+            codes[start:stop], values[start:stop] = 0, -8 * scale
+            continue
+        for i in range(start, stop):
+            code = min(np.int32(x[i] * inverse + np.float32(8.5)), np.int32(15))
+            codes[i], values[i] = code, (np.float32(code) - np.float32(8)) * scale
+
+
+@kernel
+def to_q8_0(
+    x: Floats,
+    row: int,
+    block: int,
+    scales: Floats,
+    inverses: Floats,
+    codes: NDArray[np.uint8],
+    values: Floats,
+) -> None:
+    """Adding the float32 just under a half, and dropping the fraction, sends a tie away from 0."""
+    stop = row_end = np.uint64(0)
+    for number in range(scales.size):
+        start, stop, row_end = _next_block(stop, row_end, row, block)
+        scale, inverse = scales[number], inverses[number]
+        if not np.isfinite(inverse):
+            codes[start:stop], values[start:stop] = 0, 0 * scale
+            continue
+        for i in range(start, stop):
+            scaled = x[i] * inverse
+            code = np.int32(scaled + np.copysign(np.float32(0.5 - 2.0**-25), scaled))
+            codes[i], values[i] = code, np.float32(code) * scale

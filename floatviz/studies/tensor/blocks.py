@@ -11,7 +11,8 @@ from floatviz.exact.stored import Stored
 from floatviz.simulate.arrays import Floats
 from floatviz.simulate.casts import Damage, damage
 from floatviz.simulate.quantization.encoding import encode
-from floatviz.simulate.quantization.schemes import Scheme
+from floatviz.simulate.quantization.libraries import unrounded_gguf_scales
+from floatviz.simulate.quantization.schemes import Library, Scheme
 from floatviz.studies.tensor import words
 
 WINDOW = 32  # values of a block that are looked at closely
@@ -40,8 +41,20 @@ class FollowedValue(Result):
         return self.scale * (self.tensor_scale or 1)
 
     @property
+    def divisor(self) -> float:
+        """The step, except that gguf divides by its scale before it rounds that to fp16."""
+        if self.scheme.library is not Library.GGUF:
+            return self.step
+        return unrounded_gguf_scales(np.array(self.values, np.float32), self.scheme).item()
+
+    @property
     def scaled(self) -> float:
-        return self.value / self.step + self.zero_point
+        return (self.value / self.divisor if self.divisor else 0) + self.zero_point
+
+    @property
+    def has_grid(self) -> bool:
+        """Whether the scale spreads the elements over distinct, finite values."""
+        return math.isfinite(self.step) and self.step != 0
 
     @property
     def is_clipped(self) -> bool:
@@ -52,9 +65,21 @@ class FollowedValue(Result):
     def finding(self) -> str:
         subject = f"x[{', '.join(map(str, self.position))}] = {brief(self.value, 6)}"
         if math.isnan(self.scale):
-            cause = "a NaN or an infinity in its block leaves no usable scale"
+            bad = "a NaN or an infinity"
+            if self.scheme.library:  # which first rounds every value to fp32
+                bad = "a NaN, an infinity or a value too large for fp32"
+            cause = f"{bad} in its block leaves no usable scale"
             return f"{subject} comes back as NaN: {cause}."
+        largest = max(map(abs, self.values))
+        if math.isinf(self.scale):
+            cause = words.too_large(largest, self.scheme)
+            return f"{subject} comes back as {brief(self.result)}: its block's {cause}."
+        if self.scale == 0 and largest:
+            cause = f"its block's scale is too small for {self.scheme.scale_format}, and becomes 0"
+            return f"{subject} comes back as 0: {cause}."
         element, stored = self.scheme.element, f"integer {self.code}"
+        if isinstance(element, tuple):
+            stored = f"code {self.code}, which stands for {about(element[self.code], 4)},"
         if isinstance(element, Format):
             stored = f"{element} value {brief(Stored(element, self.code).value)}"
         return f"{subject} is stored as the {stored} and comes back as {brief(self.result, 6)}."
@@ -73,8 +98,15 @@ class Outlier(Result, eq=False):
     @property
     def finding(self) -> str:
         before, after = self.before, self.after
+        if before.overflowed:
+            return "These values overflow their scale even without an outlier."
         if before.relative_error is None:
             return "Only zeros, if anything, share this value's scale, so an outlier harms nothing."
+        if after.overflowed:
+            return (
+                f"One outlier of {about(self.size)} overflows the scale, so the "
+                f"{self.neighbours} values that share it come back as infinity or NaN."
+            )
         return (
             f"One outlier of {about(self.size)} takes the error of the values that share its scale "
             f"from {words.error(before.relative_error)} to {words.error(after.relative_error)}. "
@@ -91,8 +123,7 @@ def telling_index(x: Floats) -> int:
 def follow_value(x: Floats, scheme: Scheme, index: int) -> FollowedValue:
     encoded = encode(x, scheme)
     row_length, length = scheme.layout(x.shape)
-    row, column = divmod(index, row_length)
-    number = row * math.ceil(row_length / length) + column // length
+    number, block_size = scheme.block_at(x.shape, index)
     block = _piece_at(index, row_length, length)
     start = index - (index - block.start) % WINDOW
     window = range(start, min(start + WINDOW, block.stop))
@@ -105,7 +136,7 @@ def follow_value(x: Floats, scheme: Scheme, index: int) -> FollowedValue:
         scale=encoded.scales.item(number),
         tensor_scale=encoded.tensor_scale,
         zero_point=0 if encoded.zero_points is None else encoded.zero_points.item(number),
-        block_size=len(block),
+        block_size=block_size,
         window=window,
         values=tuple(map(x.item, window)),
         results=tuple(map(encoded.values.item, window)),

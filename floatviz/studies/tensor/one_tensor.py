@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from enum import Enum
 
+import numpy as np
+
 from floatviz.exact.formats import Format
 from floatviz.exact.printing import about, power
 from floatviz.exact.results import Result, Table
@@ -53,9 +55,17 @@ class TensorAudit(Result):
         return 0 if keeps_them else self.profile.infinities
 
     @property
+    def overflows(self) -> bool:
+        """Whether a finite value is too large. A scheme also loses those that lie beside a NaN."""
+        if isinstance(self.target, Format) or not self.damage.overflowed:
+            return self.damage.overflowed > 0
+        alone = encode(np.array([self.profile.largest]), self.target).values
+        return not np.isfinite(alone).all()
+
+    @property
     def verdict(self) -> Verdict:
         held, harm, target = self.profile, self.damage, self.target
-        if isinstance(target, Format) and harm.overflowed:
+        if self.overflows:
             return Verdict.OVERFLOWS
         if held.nans:
             return Verdict.HOLDS_NAN
@@ -83,7 +93,9 @@ class TensorAudit(Result):
         if held.not_finite:
             given = words.some(held.not_finite, held.size, "was", "were")
             sentences.append(f"{given} already NaN or infinite.")
-        if isinstance(target, Scheme) and self.damage.overflowed:
+        if isinstance(target, Scheme) and self.overflows:
+            sentences.append(self._scale_overflow(target))
+        elif isinstance(target, Scheme) and self.damage.overflowed:
             spread = words.some(self.damage.overflowed, held.size, "comes", "come")
             sentences.append(f"Sharing a scale with that, {spread} back as NaN.")
         return " ".join(sentences)
@@ -111,10 +123,17 @@ class TensorAudit(Result):
     def _quantized(self) -> str:
         held, vanished = self.profile, self.damage.vanished
         sentence = f"{self.target} takes {words.bits(self.bits_per_value)} bits a value, "
-        sentence += f"including its scales{self._error_clause(held.not_finite > 0)}"
+        is_partial = held.not_finite > 0 or self.damage.overflowed > 0
+        sentence += f"including its scales{self._error_clause(is_partial)}"
         if vanished:
             sentence += f" and {words.some(vanished, held.size, 'vanishes', 'vanish')} to 0"
         return f"{sentence}."
+
+    def _scale_overflow(self, scheme: Scheme) -> str:
+        held = self.profile
+        lost = words.some(self.damage.overflowed, held.size, "comes", "come")
+        cause = words.too_large(held.largest, scheme)
+        return f"{lost} back as infinity or NaN: {cause}."
 
     def _error_clause(self, is_partial: bool) -> str:
         if self.relative_error is None:

@@ -2,7 +2,9 @@
 
 from fractions import Fraction
 
+from floatviz.exact.formats import FP32
 from floatviz.exact.printing import about, percent
+from floatviz.simulate.quantization.schemes import Scheme
 
 ERROR_MEANS = (
     "The error is the typical size (root mean square) of the changes, as a share of that of the "
@@ -27,6 +29,15 @@ def error(ratio: float | None) -> str:
 
 def bits(count: float) -> str:
     return about(count, 4)
+
+
+def too_large(size: float, scheme: Scheme) -> str:
+    """Why a scheme that follows a library cannot store a finite value of this size."""
+    stored = scheme.scale_format
+    if stored is FP32:
+        return f"{about(size)} overflows fp32, which {scheme} works in"
+    needed, limit = about(size / scheme.largest, 5), about(float(stored.largest), 5)
+    return f"{about(size)} needs a scale of {needed}, and {scheme}'s {stored} scales end at {limit}"
 
 
 def name(tensor: str) -> str:

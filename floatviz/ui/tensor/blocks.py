@@ -1,13 +1,12 @@
 """One block with its shared scale, one value on its way through, and one outlier among them."""
 
-import math
 from bisect import bisect_left, bisect_right
 
 from floatviz.exact.formats import Format
 from floatviz.exact.printing import about, brief
 from floatviz.exact.rounding import round_number
 from floatviz.exact.stored import Stored
-from floatviz.simulate.quantization.schemes import E8M0, Scheme
+from floatviz.simulate.quantization.schemes import E8M0, Library, Scheme
 from floatviz.studies.tensor.blocks import (
     NEIGHBOURHOOD,
     FollowedValue,
@@ -31,13 +30,15 @@ def colour(scheme: Scheme) -> str:
 def overview(picked: Picked, scheme: Scheme, index: int) -> None:
     findings.show(findings.audit(picked, scheme), scheme)
     followed = picked.ask(follow_value, scheme, index)
-    if not math.isnan(followed.scale):
+    if followed.has_grid:
         _block_chart(followed, index)
     picker.describe(picked)
 
 
 def _block_chart(block: FollowedValue, index: int) -> None:
     scheme, places, elements = block.scheme, list(block.window), block.scheme.elements
+    if block.step < 0:
+        elements = elements[::-1]
     levels = [(element - block.zero_point) * block.step for element in elements]
     low, high = min(0, *block.values), max(0, *block.values)
     shown = slice(max(bisect_left(levels, low) - 1, 0), bisect_right(levels, high) + 1)
@@ -75,7 +76,7 @@ def _block_chart(block: FollowedValue, index: int) -> None:
         xaxis=charts.axis(title, range=[left, right], tickformat=",d", zeroline=False),
         yaxis=charts.axis("Value", range=span, showgrid=False),
         yaxis2=charts.axis(
-            "Element" if isinstance(scheme.element, Format) else "Integer code",
+            "Integer code" if isinstance(scheme.element, range) else "Element",
             range=span,
             overlaying="y",
             side="right",
@@ -103,7 +104,7 @@ def one_value(picked: Picked, scheme: Scheme) -> None:
         for before, number in numbers.items()
     }
     findings.show(followed, scheme, links=links)
-    if not math.isnan(followed.scale):
+    if followed.has_grid:
         _journey(followed)
 
 
@@ -113,12 +114,18 @@ def _journey(followed: FollowedValue) -> None:
     if isinstance(element, Format):
         stored = Stored(element, code)
         held, bits, kind = markup.number(stored), markup.bits(stored), f"{element} value"
+    elif isinstance(element, tuple):
+        held, kind = markup.mono(about(element[code], 4)), f"of {scheme}'s {len(element)} levels"
+        bits = tag("span.bits", f"{code:0{scheme.width}b}")
+        width += f", for level {code}"
     else:
         held, kind = markup.mono(code), "integer"
         bits = tag("span.bits", f"{code % len(element):0{scheme.width}b}")
         if element[0] < 0:
             width += ", two's complement"
     divided, back = "value ÷ scale", held
+    if followed.divisor != followed.step:
+        divided = f"value ÷ {about(followed.divisor, 6)} (the scale before it is rounded)"
     if zero_point:
         added, taken = ("+", "−") if zero_point > 0 else ("−", "+")
         divided += f" {added} {abs(zero_point)}, the zero point"
@@ -145,6 +152,10 @@ def _origin_of_scale(block: FollowedValue) -> object:
     if block.tensor_scale is not None:
         whole = findings.number(block.tensor_scale)
         return ["the block's ", markup.number(stored), " in e4m3fn × the tensor's ", whole]
+    if scheme.has_signed_scales:
+        return f"the value farthest from 0 ÷ −{largest}, rounded to {stored.format}"
+    if scheme.library is Library.GGUF:
+        return f"largest magnitude ÷ {largest}, rounded to {stored.format}"
     if block.scale <= scheme.scale_format.smallest_normal or block.scale == stored.format.largest:
         return f"as far as a scale in {stored.format} goes"
     if scheme.scale_format is E8M0:

@@ -14,7 +14,7 @@ def ask(name: str) -> Scheme:
     if not scheme.has_fixed_blocks:
         per = controls.choice("per", "One scale per", "tensor", SHARING, width=150)
         scheme = get_scheme(scheme, per=int(per) if per.isdigit() else per)
-    if isinstance(scheme.element, range):
+    if scheme.may_have_zero_point:
         zero_point = controls.toggle("zero", "Zero point", scheme.zero_point)
         scheme = get_scheme(scheme, zero_point=zero_point)
     return scheme
