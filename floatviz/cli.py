@@ -7,6 +7,7 @@ import socket
 import subprocess
 import sys
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -80,15 +81,31 @@ def _serve_replicas(count: int, flags: list[str]) -> int:
 def _environment(model: str | None, lessons: Path | None) -> dict[str, str]:
     settings = {}
     if model:
-        from floatviz.inputs.checkpoint import locate, open_checkpoint
+        from floatviz.inputs.checkpoint import is_pickle, locate, open_checkpoint
 
         path = locate(model)
-        open_checkpoint(path)  # a fault is reported now, not to the first visitor
+        # A fault is reported now, not to the first visitor.
+        if is_pickle(path):
+            _open_in_worker(path)
+        else:
+            open_checkpoint(path)
         settings["FLOATVIZ_MODEL"] = str(path)
     if lessons:
         _rehearse(lessons, settings)
         settings["FLOATVIZ_LESSONS"] = str(lessons.resolve())
     return settings
+
+
+def _open_in_worker(path: Path) -> None:
+    """A .pt file takes torch, which the server never imports."""
+    from floatviz.server.tensor_jobs import describe_checkpoint
+    from floatviz.server.worker import Worker
+
+    worker = Worker((), is_spare=False, is_resident=True)
+    try:
+        worker.call(partial(describe_checkpoint, path))
+    finally:
+        worker.stop()
 
 
 def _rehearse(folder: Path, settings: dict[str, str]) -> None:

@@ -28,17 +28,21 @@ def read_file(
     suffix = "." + name.lower().rpartition(".")[2]
     if suffix == ".safetensors":
         return in_reading_order(read_safetensors(data))
+    if data.startswith(b"GGUF") and (suffix == ".gguf" or b"\0" in data[:8]):
+        from floatviz.inputs.gguf_files import read_gguf  # only such a file waits for gguf to load
+
+        return in_reading_order(read_gguf(data))
     if suffix in tensors.PICKLE_SUFFIXES or re.match(rb"\x80[\x02-\x05]", data):
         raise tensors.pickle_refused()
     if data.startswith(b"PK\x03\x04"):
         return in_reading_order(read_npz(data))
     if data.startswith(b"\x93NUMPY"):
         return {name: read_npy(data)}
-    if suffix in (".npy", ".npz"):
+    if suffix in (".npy", ".npz", ".gguf"):
         raise tensors.damaged(suffix)
     if b"\0" in data:
         raise InputError(
-            "This is not a UTF-8 text file, nor .npy, .npz or .safetensors. "
+            "This is not a UTF-8 text file, nor .npy, .npz, .safetensors or .gguf. "
             "Save a spreadsheet as “CSV UTF-8”."
         )
     if is_printout(data[:5000].decode("utf-8-sig", errors="replace")):

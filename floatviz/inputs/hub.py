@@ -8,7 +8,7 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from floatviz.exact.errors import InputError, quoted
-from floatviz.inputs.shards import weight_files
+from floatviz.inputs.shards import WEIGHT_SUFFIXES, gguf_parts, weight_files
 
 _NAME = r"(?P<name>\w[\w.-]*(?:/\w[\w.-]*)??)"
 _ADDRESS = re.compile(
@@ -59,8 +59,12 @@ def _download(model: HubModel) -> Path:
     def fetch(file: PurePosixPath) -> Path:
         return Path(hub.hf_hub_download(model.name, str(inside / file), revision=model.revision))
 
-    if inside.suffix == ".safetensors":
-        return fetch(PurePosixPath())
+    if inside.suffix in WEIGHT_SUFFIXES:
+        parts = [
+            hub.hf_hub_download(model.name, str(part), revision=model.revision)
+            for part in gguf_parts(inside)
+        ]
+        return Path(parts[0])
     try:
         siblings = hub.model_info(model.name, revision=model.revision).siblings
     except Exception:
@@ -85,4 +89,4 @@ def _downloaded_earlier(model: HubModel) -> Path | None:
     except (OSError, ValueError):
         return None
     path = Path(folder, model.inside)
-    return path if any(path.rglob("*.safetensors")) else None
+    return path if any(file.suffix in WEIGHT_SUFFIXES for file in path.rglob("*")) else None

@@ -21,7 +21,6 @@ from floatviz.exact.errors import InputError, quoted
 from floatviz.inputs import tensors
 from floatviz.inputs.tensors import MAX_UPLOADED_TENSORS, MAX_UPLOADED_VALUES, Tensor
 
-MAX_CHECKPOINT_TENSOR_VALUES = 2**31
 MAX_UPLOADED_HEADER_BYTES = 2**21
 
 _DTYPES: dict[str, Any] = {
@@ -79,7 +78,7 @@ def _tensor(entry: dict[str, Any], read: Callable[..., NDArray[Any]]) -> Tensor:
     def fetch() -> NDArray[Any]:
         if code not in _DTYPES:
             raise InputError(f"This tensor's type, {code}, is packed or complex, and is not read.")
-        tensors.check_size(math.prod(shape), MAX_CHECKPOINT_TENSOR_VALUES)
+        tensors.check_size(math.prod(shape), tensors.MAX_CHECKPOINT_TENSOR_VALUES)
         try:
             return read(dtype=_DTYPES[code], count=math.prod(shape)).reshape(shape)
         except (OSError, ValueError) as error:

@@ -15,6 +15,7 @@ from floatviz.simulate.arrays import Floats
 
 MAX_UPLOADED_VALUES = 25_000_000  # in all of a file's tensors, however well they are packed
 MAX_UPLOADED_TENSORS = 5_000
+MAX_CHECKPOINT_TENSOR_VALUES = 2**31
 
 SAVE_AS_SAFETENSORS = (
     "safetensors.torch.save_file({k: v.clone().contiguous() for k, v in "
@@ -40,6 +41,7 @@ class Tensor:
     fetch: Callable[[], NDArray[Any]]
     note: str = ""  # what the reader took as data, where that was a choice
     excerpt: Excerpt | None = None  # of the table that it came from
+    is_quantized: bool = False  # then `dtype` names a scheme, and `fetch` decodes it to float32
 
     @classmethod
     def of(cls, array: NDArray[Any], note: str = "") -> "Tensor":
@@ -51,11 +53,19 @@ class Tensor:
 
     @property
     def format(self) -> Format | None:
-        """None unless the values are floats."""
+        """None unless the values are stored as floats."""
         try:
             return get_format(self.dtype)
         except InputError:
             return None
+
+    @property
+    def holds_floats(self) -> bool:
+        return self.is_quantized or self.format is not None
+
+    @property
+    def stored_as(self) -> str:
+        return str(self.format or self.dtype)
 
     def read(self) -> Floats:
         """The values, in C order: as float32 if it holds every value of the type, else float64."""
@@ -70,7 +80,7 @@ class Tensor:
             fits = format.exponent_bits <= FP32.exponent_bits
             fits = fits and format.fraction_bits <= FP32.fraction_bits
         else:
-            fits = self.dtype in ("bool", "int8", "uint8", "int16", "uint16")
+            fits = self.is_quantized or self.dtype in ("bool", "int8", "uint8", "int16", "uint16")
         return np.dtype(np.float32 if fits else np.float64)
 
 
@@ -86,8 +96,9 @@ def check_count(tensors: int, limit: int) -> None:
 
 def pickle_refused() -> InputError:
     return InputError(
-        "This is a pickle, which can run code when it is loaded, so floatviz does not open it. "
-        f"Convert a checkpoint with {SAVE_AS_SAFETENSORS}, or a single tensor with "
+        "This is a pickle, which can run code when it is loaded, so floatviz opens one only if "
+        "you name the file yourself, as in floatviz --model model.pt. "
+        f"Or convert a checkpoint with {SAVE_AS_SAFETENSORS}, or a single tensor with "
         'numpy.save("x.npy", x.detach().cpu().float().numpy()).'
     )
 

@@ -16,12 +16,12 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from floatviz.exact.errors import InputError
-from floatviz.inputs.checkpoint import open_checkpoint
 from floatviz.inputs.files import read_file
 from floatviz.inputs.reading import Question, Reading
 from floatviz.inputs.tensors import InMemory, Tensor
 from floatviz.simulate.arrays import Floats
 from floatviz.simulate.casts import profile
+from floatviz.studies.tensor.checkpoints import open_own_checkpoint
 
 KEPT_SECONDS = 60  # so that a deleted upload does not live on in an idle worker
 GONE = "The file is no longer on the server. Choose it again."
@@ -52,7 +52,7 @@ class Request(NamedTuple):
     details: tuple[Any, ...] = ()
 
 
-_checkpoint = cache(open_checkpoint)
+_checkpoint = cache(open_own_checkpoint)
 
 
 @lru_cache(maxsize=1)

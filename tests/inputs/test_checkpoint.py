@@ -8,6 +8,7 @@ from urllib.parse import unquote, urlsplit
 
 import numpy as np
 import pytest
+from gguf_samples import WEIGHTS, written
 from huggingface_hub import HfApi, constants, get_session
 from safetensors import safe_open
 from safetensors.numpy import save
@@ -169,6 +170,21 @@ def test_only_the_indexed_shards_are_downloaded_and_the_rest_are_named(hub, capl
 )
 def test_an_address_from_a_browser(hub, address, expected):
     assert names(address) == expected
+
+
+def test_a_gguf_model_is_downloaded_whole_and_alone(hub, tmp_path, monkeypatch):
+    names_of_files = ["q4-00001-of-00002.gguf", "q4-00002-of-00002.gguf", "q8.gguf"]
+    files = {
+        file: written(tmp_path / file, {f"w{number}": WEIGHTS}).read_bytes()
+        for number, file in enumerate(names_of_files)
+    }
+    monkeypatch.setitem(MODELS, "org/several", files)
+    monkeypatch.setitem(MODELS, "org/one", {"q8.gguf": files["q8.gguf"]})
+    with pytest.raises(InputError, match=r"several .gguf files: q4-00001-of-00002.gguf and q8"):
+        names("org/several")
+    assert names(f"hf.co/org/several/blob/main/{names_of_files[0]}") == ["w0", "w1"]
+    assert hub.sent == set(names_of_files[:2])
+    assert names("org/one") == ["w2"]
 
 
 def test_an_address_keeps_its_revision_and_may_lack_an_owner():

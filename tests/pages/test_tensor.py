@@ -3,10 +3,12 @@ import re
 
 import numpy as np
 import pytest
+import torch
 from harness import Visit
 from safetensors.numpy import save_file
 
 from floatviz import quantize
+from floatviz.exact.printing import about
 from floatviz.inputs.examples import example
 from floatviz.inputs.files import read_file
 from floatviz.simulate.quantization.schemes import SCHEMES
@@ -52,6 +54,9 @@ def test_a_tensor_too_wide_for_any_scale_and_one_that_overflows_within_the_top_b
         ({}, "Scale0.5 largest magnitude ÷ 7 Divide-2.4 value ÷ scale Round-2 .* Store1110 "),
         ({"zero": 1}, r"Divide-7\.82979 .*Round-8 .*Store1000 .*\(-8 \+ 4\) × scale"),
         ({"scheme": "mxfp4"}, "Scale0.5 .*01111110 Divide-2.4 .*Round-2 .*Store1100 "),
+        ({"scheme": "q4_0"}, r"Scale-0.4375 .*Divide10.7429 .*Round11 .*Store1011 .*\(11 − 8\)"),
+        ({"scheme": "q8_0"}, r"Divide-43.5429 value ÷ 0.0275591 \(the scale before.*Round-44 "),
+        ({"scheme": "nf4"}, "Scale3.5 .*Divide-0.342857 .*Round-0.3949 .*Store0011 "),
     ],
 )
 def test_one_value_is_followed_through(options, steps):
@@ -64,6 +69,53 @@ def test_the_block_shown_is_the_one_that_holds_the_value():
     )
     assert visit.charts[0]["data"][0]["x"] == list(range(72, 80))
     assert "x[1, 35] = 75 is stored as the e2m1fn value 4 and comes back as 64" in visit.findings[1]
+
+
+def test_a_value_is_followed_into_its_own_tile():
+    x = example("weights")
+    visit = Visit(
+        f"tensor?data=weights&view=quantize&scheme=fp8-block&index={130 * x.shape[1] + 200}"
+    )
+    scale = abs(x[128:256, 128:256]).max() / 448
+    title = visit.charts[0]["layout"]["xaxis"]["title"]["text"]
+    assert title == f"Index (32 of 16,384 with the scale {about(float(scale))})"
+
+
+@pytest.mark.parametrize("scheme", ["q4_0", "q8_0", "nf4", "fp8-block"])
+def test_the_libraries_schemes_cope_with_the_edges(scheme):
+    for values in ("0", "inf, 1", "1e-9, 2e-9", "1e-44", "6e5, 1", "3.4e38, -1", "1e300, 1"):
+        visit = pasted(values, view="quantize", scheme=scheme, open="outlier,download,code")
+        assert visit.findings
+        assert not visit.problems
+        assert not re.search(r"nan%|inf%|None", visit.text)
+
+
+@pytest.mark.parametrize(
+    ("link", "result"),
+    [
+        ("tensor?data=gradients&scale=-3", "gradients.fp16-times-2p-3"),
+        ("tensor?data=paste&view=quantize&per=32", "Pasted-numbers.int4-in-groups-of-32"),
+        ("tensor?data=model&tensor=fine&transpose=1", "fine-transposed.fp16"),
+        (
+            address.to("tensor", data="model", tensor=NASTY, view="quantize", scheme="q4_0"),
+            "1-1-img-src-x-x.q4_0",
+        ),
+    ],
+)
+def test_a_download_is_named_for_its_tensor_and_scheme(checkpoint, link, result):
+    checkpoint(CHECKPOINT)
+    visit = Visit(link + "&open=download,code")
+    names = re.findall('download="(.*?)"', visit.markup)
+    assert names[:2] == [f"{result}.npy", f"{result}.csv"]
+    assert names[-1] == f"{result.partition('.')[0]}.input.npy"
+    assert (f'np.load("{names[-1]}")' in visit.app.code[-1].value) == ("model" in link)
+
+
+def test_the_owners_pt_file_opens(tmp_path, monkeypatch):
+    torch.save({"net": {"a": torch.tensor([7e4]), "b": torch.ones(2, 2)}}, tmp_path / "m.pt")
+    monkeypatch.setenv("FLOATVIZ_MODEL", str(tmp_path / "m.pt"))
+    assert "not safe in fp16: net.a overflows" in Visit("tensor").findings[0]
+    assert "net.b: 2 × 2, fp32" in Visit("tensor?tensor=net.b").text
 
 
 def test_an_outlier_harms_its_own_block_only():
@@ -97,6 +149,7 @@ def test_every_part_copes_with_the_edges(values):
         "tensor?data=paste&format=e2m1fn",
         "tensor?data=weights&view=quantize&zero=1&per=64",
         "tensor?data=paste&view=quantize&scheme=nvfp4&transpose=1",
+        "tensor?data=weights&view=quantize&scheme=fp8-block",
     ],
 )
 def test_the_snippet_prints_the_error_shown(link):

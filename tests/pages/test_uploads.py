@@ -2,8 +2,10 @@ import gc
 import io
 from urllib.parse import parse_qsl, urlsplit
 
+import gguf
 import numpy as np
 import pytest
+from gguf_samples import WEIGHTS, written
 from harness import Visit
 from uploading import upload
 
@@ -70,6 +72,19 @@ def test_linear_takes_both_operands_from_one_table():
     visit = upload(Visit("tensor?data=upload"), "x,w\n1,3\n1000,6")
     both = "own=both&x_data=upload&x_columns=1&w_data=upload&w_columns=2"
     assert "./?bits=fp32:45BB9800" in follow(visit, f"linear?formats=fp32&{both}").links  # 6003
+
+
+def test_a_gguf_upload_says_what_is_already_quantized_and_runs_in_linear(tmp_path):
+    q4 = (gguf.quantize(WEIGHTS, kind := gguf.GGMLQuantizationType.Q4_0), kind)
+    data = written(tmp_path / "m.gguf", {"norm": WEIGHTS[0], "w": q4}, words=10).read_bytes()
+    visit = upload(Visit("tensor?data=upload"), data, "m.gguf")
+    assert "1 tensor is already quantized, as Q4_0" in visit.findings[0]
+    assert set(visit.app.dataframe[0].value["Stored as"]) == {"Q4_0", "fp32"}
+    follow(visit, "tensor?data=upload&tensor=w&view=quantize&scheme=nf4")
+    assert "This tensor is already quantized, as Q4_0" in visit.findings[0]
+    follow(visit, link_with(visit, "own=weights"))
+    assert "w: 8 × 256, already quantized as Q4_0" in visit.text
+    assert "nf4" in visit.findings[0]
 
 
 def test_a_bf16_printout_loses_nothing_in_bf16():

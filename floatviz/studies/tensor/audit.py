@@ -8,12 +8,13 @@ from typing import Any
 
 from floatviz.exact.errors import InputError, checked_switch, quoted
 from floatviz.exact.formats import Format, get_format
-from floatviz.inputs.checkpoint import locate, open_checkpoint
+from floatviz.inputs.checkpoint import locate
 from floatviz.inputs.reading import AUTOMATIC, Reading
 from floatviz.inputs.tensors import Tensor
 from floatviz.simulate.arrays import Floats
 from floatviz.simulate.quantization.encoding import as_floats
 from floatviz.simulate.quantization.schemes import Scheme, get_scheme
+from floatviz.studies.tensor.checkpoints import open_own_checkpoint
 from floatviz.studies.tensor.one_tensor import TensorAudit, audit_tensor
 from floatviz.studies.tensor.whole_file import FileAudit, float_tensors
 
@@ -52,9 +53,10 @@ def audit(
     if hasattr(source, "state_dict") and not isinstance(source, type):
         source = source.state_dict()
     if isinstance(source, str | os.PathLike):
-        tensors = open_checkpoint(locate(os.fspath(source)), reading=reading)
+        tensors = open_own_checkpoint(locate(os.fspath(source)), reading=reading)
         if len(tensors) == 1:
-            return judged(next(iter(tensors.values())).read())
+            [tensor] = tensors.values()
+            return judged(tensor.read()).read_from(tensor)
     elif isinstance(source, Mapping):
         tensors = {str(name): _as_tensor(name, values) for name, values in source.items()}
     else:

@@ -1,6 +1,7 @@
 """What a cast or a quantization does to one tensor."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from enum import Enum
 
 import numpy as np
@@ -9,6 +10,7 @@ from floatviz.exact.formats import Format
 from floatviz.exact.printing import about, power
 from floatviz.exact.results import Result, Table
 from floatviz.exact.words import listed
+from floatviz.inputs.tensors import Tensor
 from floatviz.simulate.arrays import Floats
 from floatviz.simulate.casts import Damage, Profile, cast_damage, damage, profile
 from floatviz.simulate.quantization.encoding import encode
@@ -42,6 +44,11 @@ class TensorAudit(Result):
     damage: Damage
     bits_per_value: float
     exponent: int = 0  # of the power of two that the tensor was multiplied by before a cast
+    quantized_as: str | None = None  # the scheme that its file had it in
+
+    def read_from(self, tensor: Tensor) -> "TensorAudit":
+        """The same audit, knowing how the values were stored."""
+        return replace(self, quantized_as=tensor.dtype) if tensor.is_quantized else self
 
     @property
     def relative_error(self) -> float | None:
@@ -98,6 +105,10 @@ class TensorAudit(Result):
         elif isinstance(target, Scheme) and self.damage.overflowed:
             spread = words.some(self.damage.overflowed, held.size, "comes", "come")
             sentences.append(f"Sharing a scale with that, {spread} back as NaN.")
+        if self.quantized_as:
+            sentences.append(
+                f"This tensor is already quantized, as {self.quantized_as}, {words.ON_TOP}."
+            )
         return " ".join(sentences)
 
     def _cast(self, format: Format) -> str:

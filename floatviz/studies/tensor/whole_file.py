@@ -26,11 +26,12 @@ class FileAudit(Result, eq=False):
 
     @classmethod
     def of(
-        cls, target: Format | Scheme, audits: Mapping[str, TensorAudit], names: Mapping[str, object]
+        cls, target: Format | Scheme, audits: Mapping[str, TensorAudit], held: Mapping[str, Tensor]
     ) -> "FileAudit":
-        """`names` has all of the file's tensors, audited or not."""
-        ranked = dict(sorted(audits.items(), key=lambda item: _rank(item[1])))
-        left_out = tuple(name for name in names if name not in audits)
+        """`held` has all of the file's tensors, audited or not."""
+        order = sorted(audits, key=lambda name: _rank(audits[name]))
+        ranked = {name: audits[name].read_from(held[name]) for name in order}
+        left_out = tuple(name for name in held if name not in audits)
         return cls(target, ranked, left_out)
 
     @property
@@ -52,8 +53,10 @@ class FileAudit(Result, eq=False):
         if not self.tensors:
             return f"There is no tensor of floats here to store in {self.target}."
         if isinstance(self.target, Scheme):
-            return " ".join(filter(None, [self._failures(), self._worst_error()]))
-        return self._failures() or self._all_fit()
+            sentences = [self._failures(), self._worst_error()]
+        else:
+            sentences = [self._failures() or self._all_fit()]
+        return " ".join(filter(None, [*sentences, self._already_quantized()]))
 
     @property
     def named(self) -> list[str]:
@@ -101,6 +104,13 @@ class FileAudit(Result, eq=False):
             sentence += f", and in {vanishing:,} most values vanish to 0"
         return f"{sentence}."
 
+    def _already_quantized(self) -> str | None:
+        schemes = [each.quantized_as for each in self.tensors.values() if each.quantized_as]
+        if not schemes:
+            return None
+        subject = "1 tensor is" if len(schemes) == 1 else f"{len(schemes):,} tensors are"
+        return f"{subject} already quantized, as {listed(sorted(set(schemes)))}, {words.ON_TOP}."
+
     def _count(self, verdict: Verdict) -> int:
         return [each.verdict for each in self.tensors.values()].count(verdict)
 
@@ -113,7 +123,7 @@ class FileAudit(Result, eq=False):
 
 def float_tensors(tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
     """Those worth auditing. Integers, such as token ids, are never cast to a float format."""
-    return {name: each for name, each in tensors.items() if each.format and each.size}
+    return {name: each for name, each in tensors.items() if each.holds_floats and each.size}
 
 
 def _ranked_as(audit: TensorAudit) -> Verdict:

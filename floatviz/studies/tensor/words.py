@@ -10,6 +10,7 @@ ERROR_MEANS = (
     "The error is the typical size (root mean square) of the changes, as a share of that of the "
     "values. It leaves out results that are inf or NaN."
 )
+ON_TOP = "so any error here comes on top of what that lost"
 
 
 def share(count: int, size: int) -> str:

@@ -40,7 +40,7 @@ def table(picked: Picked, target: Format | Scheme) -> None:
             {
                 "Tensor": _as_text(name),
                 **each.figures(),
-                "Stored as": str(picked.source.tensors[name].format),
+                "Stored as": picked.source.tensors[name].stored_as,
             }
             for name, each in audit.tensors.items()
         ],

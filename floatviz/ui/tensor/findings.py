@@ -18,7 +18,7 @@ Target = TypeVar("Target", bound=Format | Scheme)
 
 
 def audit(picked: Picked, target: Format | Scheme, exponent: int = 0) -> TensorAudit:
-    return audits(picked, [target], exponent)[target]
+    return audits(picked, [target], exponent)[target].read_from(picked.tensor)
 
 
 def audits(

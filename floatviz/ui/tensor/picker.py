@@ -59,7 +59,8 @@ def describe(picked: Picked, more: str = "") -> None:
     tensor, shape = picked.tensor, " × ".join(f"{length:,}" for length in picked.shape)
     name = markup.tag("b", EXAMPLES.get(picked.source.kind, picked.name[:200]))
     note = None if tensor.excerpt else tensor.note  # a table's stands beside its first rows
-    layout.note(name, f": {shape}, {tensor.format or tensor.dtype}. ", note, more)
+    stored = f"already quantized as {tensor.dtype}" if tensor.is_quantized else tensor.stored_as
+    layout.note(name, f": {shape}, {stored}. ", note, more)
 
 
 def _pasted(prefix: str, clears: Sequence[str]) -> Source:
@@ -86,7 +87,7 @@ def _chosen_from(
     source: Source, prefix: str, clears: Sequence[str], offers_whole_file: bool
 ) -> Picked:
     tensors = source.tensors
-    floats = [name for name in tensors if tensors[name].format] or list(tensors)
+    floats = [name for name in tensors if tensors[name].holds_floats] or list(tensors)
     name = next((name for name in floats if len(tensors[name].shape) == 2), floats[0])
     names = {name: name for name in tensors}
     if offers_whole_file and len(tensors) > 1:

@@ -1,5 +1,7 @@
 """Taking the result away: as files, or as code that computes it."""
 
+import re
+import unicodedata
 from collections.abc import Callable
 from functools import partial
 
@@ -17,6 +19,7 @@ MAX_CSV_VALUES = 1_000_000
 MAX_DOWNLOAD_VALUES = 40_000_000
 MAX_VALUES_IN_CODE = 500
 _QUICK_CSV_VALUES = 10_000
+_MAX_NAME = 100
 
 
 def files(picked: Picked, target: Format | Scheme, exponent: int = 0) -> None:
@@ -27,19 +30,41 @@ def files(picked: Picked, target: Format | Scheme, exponent: int = 0) -> None:
         )
         return
 
-    links = [
-        _link(picked, "Result as .npy", f"{target.name}.npy", result_as, as_npy, target, exponent)
-    ]
+    name = _result_name(picked, target, exponent)
+    links = [_link(picked, "Result as .npy", f"{name}.npy", result_as, as_npy, target, exponent)]
     if size <= MAX_CSV_VALUES:
-        name = f"{target.name}.csv"
-        links.append(_link(picked, "Result as CSV", name, result_as, as_csv, target, exponent))
+        links.append(
+            _link(picked, "Result as CSV", f"{name}.csv", result_as, as_csv, target, exponent)
+        )
     if isinstance(target, Scheme):
-        links.append(_link(picked, "Codes and scales", f"{target.name}.npz", as_codes, target))
-    markup.show(links, _link(picked, "The input as read", "tensor.npy", as_npy))
+        links.append(_link(picked, "Codes and scales", f"{name}.npz", as_codes, target))
+    markup.show(links, _link(picked, "The input as read", _input_name(picked), as_npy))
     if exponent:
         layout.note("The result is what the format holds: the scale is not divided out.")
     if size > MAX_CSV_VALUES:
         layout.note(f"CSV is offered for up to {MAX_CSV_VALUES:,} values.")
+
+
+def _input_name(picked: Picked) -> str:
+    return f"{_tensor_name(picked)}.input.npy"
+
+
+def _result_name(picked: Picked, target: Format | Scheme, exponent: int) -> str:
+    """Such as `blk.0.attn_q.weight.int4-per-channel`, or `gradients.fp16-times-2p24`."""
+    scaled = f"-times-2p{exponent}" if exponent else ""
+    return f"{_tensor_name(picked)}.{_safe(str(target))}{scaled}"
+
+
+def _tensor_name(picked: Picked) -> str:
+    """A file of one array gives the tensor its own name, whose suffix would now mislead."""
+    name = _safe(re.sub(r"\.(csv|tsv|txt|npy|pt)$", "", picked.name, flags=re.I)) or "tensor"
+    return f"{name}-transposed" if picked.transposed else name
+
+
+def _safe(name: str) -> str:
+    """Only what every file system, an HTTP header and a Python string take as it is."""
+    plain = unicodedata.normalize("NFKD", name[:_MAX_NAME]).encode("ascii", "ignore").decode()
+    return re.sub(r"[^\w.-]+", "-", plain)[:_MAX_NAME].strip(".-")
 
 
 def _link(
@@ -90,9 +115,9 @@ def _with_input(picked: Picked, code: str) -> str:
         listed = ", ".join(map(snippets.literal, picked.array(np.ravel).tolist()))
         start = f"x = np.array([{listed}]).reshape{picked.shape}"
     elif picked.tensor.size > MAX_DOWNLOAD_VALUES:
-        start = 'x = np.load("tensor.npy")  # save the tensor under this name first'
+        start = f'x = np.load("{_input_name(picked)}")  # save the tensor under this name first'
     else:
-        start = 'x = np.load("tensor.npy")  # from “Download”: the input as read'
+        start = f'x = np.load("{_input_name(picked)}")  # from “Download”: the input as read'
     return snippets.with_imports(
         f"{start}\n{code}kept = np.isfinite(x) & np.isfinite(y)\n"
         "error = np.linalg.norm(y[kept] - x[kept]) / np.linalg.norm(x[kept])\n"

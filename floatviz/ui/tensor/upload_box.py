@@ -8,7 +8,7 @@ from floatviz.server import disk, uploads
 from floatviz.server.uploads import Locker
 from floatviz.ui import assets
 
-KINDS = "CSV, TSV, text, .npy, .npz or .safetensors"
+KINDS = "CSV, TSV, text, .npy, .npz, .safetensors or .gguf"
 TERMS = (
     f"{KINDS}, up to {uploads.MAX_BYTES >> 20} MB. Only this tab can see it. "
     f"It is deleted after {disk.MAX_IDLE_SECONDS // 60} minutes without use."
