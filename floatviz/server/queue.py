@@ -2,7 +2,8 @@
 
 Jobs run one after another, in the order asked. When one turns out slow, the next ones may run
 beside it in another process, so there are never more than two at a time, and never two large ones.
-A job in slices goes back in line at each pause.
+A job in slices goes back in line at each pause. While others keep asking for work, it rests there,
+since every job that arrives during a slice must wait for its end.
 
 Only the owner's model has a line of its own. A run of it can take minutes, and so would hold up
 every other page that uses torch.
@@ -11,13 +12,14 @@ every other page that uses torch.
 import bisect
 import itertools
 import logging
+import math
 import threading
 import time
 from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from floatviz.device.records import Progress
 from floatviz.exact.errors import InputError
@@ -31,7 +33,9 @@ MAX_WAITING = 2_000
 MAX_PER_VISITOR = 2
 _AT_ONCE = 2
 _SLOW_SECONDS = 0.5
-_PATIENCE_SECONDS = 2.0  # how long other jobs may keep overtaking a slice
+_LOOK_SECONDS = 0.1
+_PATIENCE_SECONDS = 1.0  # how long other jobs may keep overtaking a slice
+_LULL_SECONDS = 0.5  # after this long without a new job, the next is not expected at once
 
 # A worker's name: the environment of one with torch, or the number of one without.
 Home = Environment | int
@@ -59,6 +63,11 @@ class Ticket(Generic[T]):
         return 0 if self.visitors or self.job.is_sliced else time.monotonic() - self.left_at
 
 
+class _Request(NamedTuple):
+    visitor: str
+    time: float
+
+
 class Queue:
     def __init__(self) -> None:
         self._changed = threading.Condition()
@@ -67,6 +76,7 @@ class Queue:
         self._shared: dict[bytes, Ticket[Any]] = {}  # of both, by key
         self._workers: dict[Home, Worker] = {}
         self._is_serving = False
+        self._latest_request = _Request("", -math.inf)
         self.torch_restarts = 0
 
     def submit(self, job: Job[T], visitor: str) -> Ticket[T]:
@@ -87,6 +97,8 @@ class Queue:
                 raise DeviceError("Too many people are waiting. Try again in a minute.")
             if job.key:
                 self._shared[job.key] = ticket
+            if not job.is_sliced:
+                self._latest_request = _Request(visitor, time.monotonic())
             self._line_up(ticket)
             if not self._is_serving:
                 self._is_serving = True
@@ -127,7 +139,7 @@ class Queue:
     def _take_a_turn(self) -> None:
         with self._changed:
             while not (ticket := self._next()):
-                self._changed.wait(_SLOW_SECONDS / 5 if self._running else None)
+                self._changed.wait(_LOOK_SECONDS if self._running or self._waiting else None)
             self._waiting.remove(ticket)
             environment, taken = ticket.job.environment, [other.home for other in self._running]
             ticket.home = (1 if 0 in taken else 0) if environment is None else environment
@@ -147,12 +159,19 @@ class Queue:
 
     def _next(self) -> Ticket[Any] | None:
         """The first job that may start now."""
+        ready = (each for each in self._waiting if not self._is_resting(each))
         if not self._running:
-            return next(iter(self._waiting), None)
+            return next(ready, None)
         (running,) = self._running
         if running.started_at and time.monotonic() - running.started_at < _SLOW_SECONDS:
             return None
-        return next((each for each in self._waiting if _may_run_beside(each.job, running)), None)
+        return next((each for each in ready if _may_run_beside(each.job, running)), None)
+
+    def _is_resting(self, ticket: Ticket[Any]) -> bool:
+        """Whether this is a slice that holds back for others, while it has the patience."""
+        visitor, asked_at = self._latest_request
+        is_busy = time.monotonic() < min(ticket.due, asked_at + _LULL_SECONDS)
+        return is_busy and bool(ticket.visitors) and visitor not in ticket.visitors
 
     def _record(self, ticket: Ticket[Any], outcome: Finished | Progress[Any] | Exception) -> None:
         if isinstance(outcome, Progress):

@@ -128,6 +128,27 @@ def test_short_jobs_go_first_and_know_their_place(queue, release, tmp_path, monk
     assert click.result.result(120) is False and long.result.result(120)
 
 
+def test_a_long_job_rests_while_others_keep_asking(queue, tmp_path, monkeypatch):
+    monkeypatch.setattr(module, "_PATIENCE_SECONDS", 1000)
+    monkeypatch.setattr(module, "_LULL_SECONDS", 1000)
+    assert call(queue, abs, -1) == 1
+    long = queue.submit(Job.in_slices(sample_jobs.count, tmp_path, 0), "b")
+    assert [call(queue, abs, -number) for number in range(20)] == list(range(20))
+    assert long.started_at is None
+    monkeypatch.setattr(module, "_LULL_SECONDS", 0)
+    assert long.result.result(120) == "all counted"
+
+
+def test_a_long_job_rests_neither_for_its_own_visitor_nor_for_ever(queue, tmp_path, monkeypatch):
+    job = Job.in_slices(sample_jobs.count, tmp_path, 0)
+    monkeypatch.setattr(module, "_LULL_SECONDS", 1000)
+    assert call(queue, abs, -1) == 1
+    monkeypatch.setattr(module, "_PATIENCE_SECONDS", 1000)
+    assert result(queue, job, "a") == "all counted"
+    monkeypatch.setattr(module, "_PATIENCE_SECONDS", 0.01)
+    assert result(queue, job, "b") == "all counted"
+
+
 def test_a_job_is_private_unless_declared_shared(queue, release):
     job = Job.of(os.urandom, 17)
     private = [queue.submit(job, visitor) for visitor in "ab"]
