@@ -9,7 +9,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 from floatviz.server import disk
-from floatviz.server.streamlit_internals import run_unknown_fragments_as_pages
+from floatviz.server.streamlit_internals import read_the_theme_once, run_unknown_fragments_as_pages
 
 OPEN_FILES = 10_240  # the most that every Mac allows
 
@@ -22,6 +22,7 @@ async def lifespan(_: object) -> AsyncIterator[None]:
     sys.setswitchinterval(0.001)
     allow_more_open_files()
     run_unknown_fragments_as_pages()
+    read_the_theme_once()
     if os.environ.get("FLOATVIZ_WARM_UP"):
         threading.Thread(target=_warm_up, daemon=True).start()
     sweeping = asyncio.create_task(disk.keep_sweeping())

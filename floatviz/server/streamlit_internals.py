@@ -5,12 +5,15 @@ tests/browser/test_streamlit_internals.py, to be run before pyproject.toml admit
 """
 
 import json
+from functools import cache
 from typing import Any, NamedTuple
 
 import plotly.graph_objects as go
 import streamlit as st
 from streamlit.proto.ClientState_pb2 import ClientState
 from streamlit.proto.Html_pb2 import Html
+from streamlit.proto.NewSession_pb2 import CustomThemeConfig
+from streamlit.runtime import app_session
 from streamlit.runtime.app_session import AppSession
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 from streamlit.runtime.state.common import user_key_from_element_id
@@ -107,6 +110,22 @@ def run_unknown_fragments_as_pages() -> None:
         request_rerun(self, client_state)
 
     AppSession.request_rerun = widened  # type: ignore[method-assign]
+
+
+def read_the_theme_once() -> None:
+    """Streamlit searches its settings for the theme six times a click: 3% of the server's work."""
+    populate = app_session._populate_theme_msg
+
+    @cache
+    def theme(section: str) -> CustomThemeConfig:
+        populate(message := CustomThemeConfig(), section)
+        return message
+
+    def copy(msg: CustomThemeConfig, section: str = "theme") -> None:
+        if theme(section).ByteSize():  # the browser tells an empty section from a missing one
+            msg.MergeFrom(theme(section))
+
+    app_session._populate_theme_msg = copy
 
 
 def add_stylesheet(style: str) -> None:

@@ -7,9 +7,11 @@ from urllib.parse import urlsplit
 import plotly.graph_objects as go
 from harness import ROOT, serve, settle
 from starlette.routing import compile_path
+from streamlit.proto.NewSession_pb2 import CustomThemeConfig
+from streamlit.runtime import app_session
 from streamlit.testing.v1 import AppTest
 
-from floatviz.server.streamlit_internals import OWN_UPLOAD_ROUTE, SELECTORS
+from floatviz.server.streamlit_internals import OWN_UPLOAD_ROUTE, SELECTORS, read_the_theme_once
 
 PACKAGE = ROOT / "floatviz"
 STYLESHEET = PACKAGE / "ui/assets/streamlit.css"
@@ -112,3 +114,19 @@ def test_the_stylesheet_is_sent_as_st_html_would_send_it():
     app = AppTest.from_function(both_ways, default_timeout=60).run()
     theirs, ours = app.get("html")
     assert theirs.proto == ours.proto and not app.main.get("html")
+
+
+def test_the_theme_that_is_read_once_is_the_one_streamlit_would_send(monkeypatch):
+    def theme():
+        message = CustomThemeConfig()
+        app_session._populate_theme_msg(message)
+        app_session._populate_theme_msg(message.dark, "theme.dark")
+        app_session._populate_theme_msg(message.sidebar, "theme.sidebar")
+        return message
+
+    theirs = theme()
+    monkeypatch.setattr(app_session, "_populate_theme_msg", app_session._populate_theme_msg)
+    read_the_theme_once()
+    assert theme() == theirs and theirs.dark.primary_color and not theirs.HasField("sidebar")
+    monkeypatch.delattr(app_session.config, "get_options_for_section")
+    assert theme() == theirs

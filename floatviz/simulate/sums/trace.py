@@ -15,7 +15,7 @@ from floatviz.simulate.sums.tally import Tally, tallied
 from floatviz.simulate.sums.terms import Terms, cut_at
 from floatviz.simulate.sums.truth import exact_sum, float_sums, true_sums
 
-PLOTTED_POINTS = 300
+PLOTTED_POINTS = 200
 _LONG_STALL = 50  # noise alone loses a few terms in a row
 
 

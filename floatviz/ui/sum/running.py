@@ -20,7 +20,7 @@ LANDMARKS = {
     "cause": ("Cause", "diamond-open"),
 }
 _SLOW_SERIES = ("harmonic", "alternating", "squares")
-_DRAWABLE = 10**300  # Plotly's own arithmetic overflows near the end of float64
+_DRAWABLE = 1e300  # Plotly's own arithmetic overflows near the end of float64
 
 
 def show(asked: Asked, total: Total) -> None:
@@ -67,7 +67,15 @@ def _traces(total: Total) -> list[charts.Trace]:
 
 
 def _plotted(values: Iterable[Value | None]) -> list[float | None]:
-    return [float(v) if v is not None and -_DRAWABLE < v < _DRAWABLE else None for v in values]
+    return [None if value is None else _height(value) for value in values]
+
+
+def _height(value: Value) -> float | None:
+    try:
+        height = float(value)
+    except OverflowError:
+        return None
+    return height if abs(height) < _DRAWABLE else None
 
 
 def _facts(asked: Asked, total: Total) -> Markup:
