@@ -10,6 +10,8 @@ from floatviz.exact.rounding import Rounded, round_number
 from floatviz.exact.stored import Stored, decode
 
 if TYPE_CHECKING:
+    from floatviz.device.diagnosis.compare import compare
+    from floatviz.device.diagnosis.diagnose import diagnose
     from floatviz.formula import evaluate, repeat, sweep
     from floatviz.inputs.reading import Reading
     from floatviz.probe.report import probe
@@ -20,11 +22,13 @@ if TYPE_CHECKING:
     from floatviz.studies.tensor.quantized import quantize
     from floatviz.studies.working.conversion import working
 
-# These load numpy, numba or FLINT, which the first page must not wait for.
+# These load numpy, numba, FLINT or torch, which the first page must not wait for.
 _LOADED_ON_USE = {
     "Reading": "floatviz.inputs.reading",
     "accumulate": "floatviz.studies.sums.total",
     "audit": "floatviz.studies.tensor.audit",
+    "compare": "floatviz.device.diagnosis.compare",
+    "diagnose": "floatviz.device.diagnosis.diagnose",
     "evaluate": "floatviz.formula",
     "probe": "floatviz.probe.report",
     "quantize": "floatviz.studies.tensor.quantized",
@@ -45,7 +49,9 @@ __all__ = [
     "Stored",
     "accumulate",
     "audit",
+    "compare",
     "decode",
+    "diagnose",
     "evaluate",
     "get_format",
     "probe",
