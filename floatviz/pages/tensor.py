@@ -25,6 +25,7 @@ PRESETS: dict[str, dict[str, object]] = {
     "A quantized integer": {"data": "weights", "view": "quantize"},
     "Outliers in int8": {"data": "activations", "view": "quantize", "scheme": "int8"},
     "An MX block": {"data": "weights", "view": "quantize", "scheme": "mxfp4"},
+    "A llama.cpp block": {"data": "weights", "view": "quantize", "scheme": "q4_0"},
 }
 
 

@@ -4,10 +4,10 @@ import gguf
 import numpy as np
 import pytest
 import torch
-from bitsandbytes import functional as bitsandbytes
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
+from offline_bitsandbytes import bitsandbytes
 from references import same_floats
 from torchao.quantization import Float8Tensor, PerBlock
 
@@ -128,7 +128,9 @@ def test_fp8_blocks_are_torchaos_by_default_but_for_its_nan_from_zeros():
     assert same_floats(quantize(x, "fp8-block").values, theirs.dequantize().nan_to_num().numpy())
 
 
-@pytest.mark.parametrize("shape", [(1, 1), (3, 33), (130, 70), (5, 258), (2, 129, 130)])
+@pytest.mark.parametrize(
+    "shape", [(1, 1), (3, 33), (130, 70), (5, 258), (20_000, 3), (2, 129, 130)]
+)
 def test_ragged_shapes(shape):
     x = (RNG.standard_t(3, shape) * RNG.lognormal(0, 2, (*shape[:-1], 1))).astype(np.float32)
     assert_equals_bitsandbytes(x)

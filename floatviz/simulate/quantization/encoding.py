@@ -12,11 +12,14 @@ from floatviz.simulate.arrays import Floats, as_array
 from floatviz.simulate.grid import PackedGrid, packed_grid
 from floatviz.simulate.quantization import kernels
 from floatviz.simulate.quantization.libraries import encode_as_library
-from floatviz.simulate.quantization.scales import Reach, choose_scales, choose_tensor_scale
+from floatviz.simulate.quantization.scales import (
+    Reach,
+    choose_scales,
+    choose_tensor_scale,
+    slabs_of,
+)
 from floatviz.simulate.quantization.schemes import Scheme
 from floatviz.simulate.rounding import round_array
-
-_SLAB_BLOCKS = 1 << 14  # scales are chosen this many at a time, so tiny blocks cost no memory
 
 
 class Encoded(NamedTuple):
@@ -52,8 +55,7 @@ def encode(x: Floats, scheme: Scheme) -> Encoded:
         kernels.find_reach(rows[slab].ravel(), row, block, *reach)
         return reach
 
-    step = 1 + _SLAB_BLOCKS // per_row
-    slabs = [slice(start, start + step) for start in range(0, len(rows), step)]
+    slabs = slabs_of(scales)
     with np.errstate(all="ignore"):
         tensor_scale = choose_tensor_scale(map(reach_of, slabs), scheme)
         for slab in slabs:

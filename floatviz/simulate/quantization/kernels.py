@@ -8,7 +8,11 @@ from numpy.typing import NDArray
 from floatviz.simulate.arrays import Floats
 from floatviz.simulate.grid import Grid, PackedGrid, unpacked
 from floatviz.simulate.jit import bits_of, float_of, helper, kernel, layout_of, like
+from floatviz.simulate.quantization.schemes import NF4
 from floatviz.simulate.shortcuts import nearest
+
+NF4_LEVELS = np.array(NF4, np.float32)
+NF4_MIDPOINTS = (NF4_LEVELS[:-1] + NF4_LEVELS[1:]) / 2
 
 
 @helper
@@ -87,9 +91,20 @@ def to_floats(
 
 
 @kernel
-def to_floats_by_division(
+def find_tile_reach(x: Floats, height: int, block: int, farthest: Floats) -> None:
+    """`x` is a stack of matrices, and `farthest` starts with a 0 for each of their tiles."""
+    for matrix, row, across in np.ndindex(x.shape[0], x.shape[1], farthest.shape[2]):
+        part = x[matrix, row, across * block : (across + 1) * block]
+        top = bits_of(farthest[matrix, row // height, across])
+        for i in range(part.size):
+            top = max(top, bits_of(abs(part[i])))
+        farthest[matrix, row // height, across] = float_of(top)
+
+
+@kernel
+def to_floats_in_tiles(
     x: Floats,
-    row: int,
+    height: int,
     block: int,
     scales: Floats,
     codes: NDArray[np.uint8],
@@ -97,15 +112,17 @@ def to_floats_by_division(
     packed: PackedGrid,
     sign_bit: int,
 ) -> None:
-    grid = unpacked(packed)
+    """Unlike the others, this divides by the scale, as torchao does. The results are flat."""
+    grid, flat = unpacked(packed), x.ravel()
     stop = row_end = np.uint64(0)
-    for scale in scales:
-        start, stop, row_end = _next_block(stop, row_end, row, block)
+    for matrix, row, across in np.ndindex(x.shape[0], x.shape[1], scales.shape[2]):
+        start, stop, row_end = _next_block(stop, row_end, x.shape[2], block)
+        scale = scales[matrix, row // height, across]
         if np.isnan(scale):
             codes[start:stop], values[start:stop] = 0, np.nan
             continue
         for i in range(start, stop):
-            element = nearest(x[i] / scale, grid)
+            element = nearest(flat[i] / scale, grid)
             codes[i], values[i] = _code_of(element, grid, sign_bit), element * scale
 
 
@@ -124,7 +141,7 @@ def _code_of(element: Any, grid: Grid, sign_bit: int) -> Any:
 
 
 @kernel
-def to_levels(
+def to_nf4(
     x: Floats,
     row: int,
     block: int,
@@ -132,8 +149,6 @@ def to_levels(
     inverses: Floats,
     codes: NDArray[np.uint8],
     values: Floats,
-    levels: Floats,
-    midpoints: tuple[Any, ...],  # a tuple's loop is unrolled, so the one around it vectorises
 ) -> None:
     """Each value's code is that of the nearest level, or of the lower one at a tie."""
     stop = row_end = np.uint64(0)
@@ -141,12 +156,11 @@ def to_levels(
         start, stop, row_end = _next_block(stop, row_end, row, block)
         scale, inverse = scales[number], inverses[number]
         for i in range(start, stop):
-            scaled, code = x[i] * inverse, np.int32(0)
-            for at in range(len(midpoints)):
-                code = np.int32(code + (1 if scaled > midpoints[at] else 0))
-            codes[i] = code
-        for i in range(start, stop):
-            values[i] = levels[codes[i]] * scale
+            scaled, code, level = x[i] * inverse, np.int32(0), NF4_LEVELS[0]
+            for at in range(NF4_MIDPOINTS.size):  # a search would not vectorise, and this does
+                if scaled > NF4_MIDPOINTS[at]:
+                    code, level = np.int32(at + 1), NF4_LEVELS[at + 1]
+            codes[i], values[i] = code, level * scale
 
 
 @kernel

@@ -13,19 +13,17 @@ from floatviz.exact.formats import FP32
 from floatviz.simulate.arrays import Floats
 from floatviz.simulate.grid import packed_grid
 from floatviz.simulate.quantization import kernels
-from floatviz.simulate.quantization.scales import Reach
-from floatviz.simulate.quantization.schemes import E4M3, NF4, Library, Scheme
+from floatviz.simulate.quantization.scales import Reach, slabs_of
+from floatviz.simulate.quantization.schemes import E4M3, Library, Scheme
 from floatviz.simulate.rounding import round_array
 
 Parts = tuple[Floats, NDArray[np.uint8], Floats]
 
-_NF4 = np.array(NF4, np.float32)
-_NF4_MIDPOINTS = (_NF4[:-1] + _NF4[1:]) / 2
 _NF4_LEAST_DIVISOR = np.float32(1e-38)
 
 
 def encode_as_library(x: Floats, scheme: Scheme) -> Parts:
-    """The values and codes come back flat."""
+    """The parts are in the right order, but not yet in their shapes."""
     encoders = {Library.GGUF: _gguf, Library.BITSANDBYTES: _nf4, Library.TORCHAO: _fp8_tiles}
     assert scheme.library
     with np.errstate(all="ignore"):
@@ -43,13 +41,19 @@ def unrounded_gguf_scales(x: Floats, scheme: Scheme) -> Floats:
 
 
 def _gguf(x: Floats, scheme: Scheme) -> Parts:
-    unrounded = unrounded_gguf_scales(x, scheme)
-    scales = round_array(unrounded, scheme.scale_format)
-    inverses = 1 / unrounded
-    inverses[unrounded == 0] = 0
-    codes, values = _room_for(x)
+    row, block = scheme.layout(x.shape)
+    rows = x.reshape(-1, row)
+    codes, values = np.empty(rows.shape, np.uint8), np.empty_like(rows)
+    scales = np.empty((len(rows), math.ceil(row / block)), np.float32)
     to_codes = kernels.to_q4_0 if scheme.has_signed_scales else kernels.to_q8_0
-    to_codes(x.ravel(), *scheme.layout(x.shape), scales, inverses, codes, values)
+    for slab in slabs_of(scales):
+        unrounded = unrounded_gguf_scales(rows[slab], scheme)
+        stored = round_array(unrounded, scheme.scale_format)
+        scales[slab] = stored.reshape(scales[slab].shape)
+        inverses = 1 / unrounded
+        inverses[unrounded == 0] = 0
+        results = codes[slab].ravel(), values[slab].ravel()
+        to_codes(rows[slab].ravel(), row, block, stored, inverses, *results)
     return values, codes, scales
 
 
@@ -58,29 +62,26 @@ def _nf4(x: Floats, scheme: Scheme) -> Parts:
     scales = _reach(x, scheme).farthest()
     inverses = 1 / np.maximum(scales, _NF4_LEAST_DIVISOR)
     codes, values = _room_for(x)
-    kernels.to_levels(
-        flat, flat.size, block, scales, inverses, codes, values, _NF4, tuple(_NF4_MIDPOINTS)
-    )
+    kernels.to_nf4(flat, flat.size, block, scales, inverses, codes, values)
     # bitsandbytes treats a short last block apart: it divides, and stores what it divided by.
     if (rest := flat.size % block) and not np.isnan(scales[-1]):
         scales[-1] = max(scales[-1], _NF4_LEAST_DIVISOR)
-        codes[-rest:] = np.searchsorted(_NF4_MIDPOINTS, flat[-rest:] / scales[-1])
-        values[-rest:] = _NF4[codes[-rest:]] * scales[-1]
+        codes[-rest:] = np.searchsorted(kernels.NF4_MIDPOINTS, flat[-rest:] / scales[-1])
+        values[-rest:] = kernels.NF4_LEVELS[codes[-rest:]] * scales[-1]
     return values, codes, scales
 
 
 def _fp8_tiles(x: Floats, scheme: Scheme) -> Parts:
-    rows, height = scheme.rows_of_matrix(x.shape), scheme.block_height
-    by_row = _reach(x, scheme).farthest().reshape(-1, rows, scheme.shape_of_scales(x.shape)[-1])
-    by_tile = np.maximum.reduceat(by_row, np.arange(0, rows, height), axis=1)
+    (row, block), height = scheme.layout(x.shape), scheme.block_height
+    matrices = x.reshape(-1, scheme.rows_of_matrix(x.shape), row)
+    farthest = np.zeros(scheme.shape_of_scales(matrices.shape), np.float32)
+    kernels.find_tile_reach(matrices, height, block, farthest)
+    farthest[np.isinf(farthest)] = np.nan
     # torchao would divide a tile of zeros by 0, and so fill it with NaN.
-    scales = np.maximum(by_tile / scheme.largest, float(FP32.smallest))
-    row_scales = scales[:, np.arange(rows) // height].ravel()
+    scales = np.maximum(farthest / scheme.largest, float(FP32.smallest))
     codes, values = _room_for(x)
     grid = packed_grid(E4M3, True, FP32)
-    kernels.to_floats_by_division(
-        x.ravel(), *scheme.layout(x.shape), row_scales, codes, values, grid, E4M3.sign_bit
-    )
+    kernels.to_floats_in_tiles(matrices, height, block, scales, codes, values, grid, E4M3.sign_bit)
     return values, codes, scales
 
 

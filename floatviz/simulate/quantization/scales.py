@@ -13,6 +13,8 @@ from floatviz.simulate.arrays import Floats
 from floatviz.simulate.quantization.schemes import E4M3, E8M0, Scheme
 from floatviz.simulate.rounding import round_array
 
+_SLAB_BLOCKS = 1 << 14
+
 
 class Reach(NamedTuple):
     above: Floats
@@ -28,6 +30,12 @@ class Scales(NamedTuple):
     stored: Floats  # in the scheme's scale format
     inverse: Floats  # what values are multiplied by: libraries do that rather than divide
     zero_points: Floats | None = None
+
+
+def slabs_of(scales: Floats) -> list[slice]:
+    """Runs of rows. Scales are chosen a run at a time, so that tiny blocks cost no memory."""
+    step = 1 + _SLAB_BLOCKS // scales.shape[1]
+    return [slice(start, start + step) for start in range(0, len(scales), step)]
 
 
 def choose_tensor_scale(reaches: Iterable[Reach], scheme: Scheme) -> float | None:

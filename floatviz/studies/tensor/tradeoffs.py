@@ -14,7 +14,7 @@ RIVALS = {width: (get_scheme(f"int{width}"), get_scheme(f"fp{width}")) for width
 COMPARED = (
     *(get_scheme("int4", per=per) for per in ("tensor", "channel", 32)),
     get_scheme("int4", per=32, zero_point=True),
-    *(get_scheme("int8", per=per) for per in ("tensor", "channel", 32)),
+    *(get_scheme("int8", per=per) for per in ("tensor", "channel")),
     *map(get_scheme, ("fp8", "mxfp8", "mxfp6", "mxfp4", "nvfp4")),
     *map(get_scheme, ("q8_0", "q4_0", "nf4", "fp8-block")),
 )

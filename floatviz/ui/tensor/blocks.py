@@ -153,7 +153,7 @@ def _origin_of_scale(block: FollowedValue) -> object:
         whole = findings.number(block.tensor_scale)
         return ["the block's ", markup.number(stored), " in e4m3fn × the tensor's ", whole]
     if scheme.has_signed_scales:
-        return f"the value farthest from 0 ÷ −{largest}, rounded to {stored.format}"
+        return f"(the value farthest from 0) ÷ −{largest}, rounded to {stored.format}"
     if scheme.library is Library.GGUF:
         return f"largest magnitude ÷ {largest}, rounded to {stored.format}"
     if block.scale <= scheme.scale_format.smallest_normal or block.scale == stored.format.largest:
@@ -162,7 +162,7 @@ def _origin_of_scale(block: FollowedValue) -> object:
         return ["a power of two, set by the block's largest; in e8m0 ", markup.bits(stored)]
     if scheme.zero_point:
         return f"(highest − lowest) ÷ {2**scheme.width - 1}, with 0 kept in range"
-    return f"largest magnitude ÷ {largest}"
+    return "largest magnitude" if scheme.largest == 1 else f"largest magnitude ÷ {largest}"
 
 
 def outlier(picked: Picked, scheme: Scheme, index: int) -> None:
