@@ -13,6 +13,15 @@ _SMALLEST_NORMAL = "the smallest normal value"
 _SMALLEST = "the smallest value above zero"
 _EPSILON = "the gap above 1"
 
+FINFO = {  # in numpy and torch
+    "max": _LARGEST,
+    "min": _LOWEST,
+    "tiny": _SMALLEST_NORMAL,
+    "smallest_normal": _SMALLEST_NORMAL,
+    "smallest_subnormal": _SMALLEST,
+    "eps": _EPSILON,
+}
+
 # Each language's way to name a type and a limit, and what its words mean: “min” means three things.
 _LANGUAGES = {
     r"(?P<type>flt(?:16|32|64)?|dbl|half)_(?P<limit>\w+)": {  # C
@@ -28,14 +37,7 @@ _LANGUAGES = {
         "denorm_min": _SMALLEST,
         "epsilon": _EPSILON,
     },
-    r"(?:\w+\.)?finfo\((?:dtype=)?['\"]?(?P<type>[\w.]+)['\"]?\)\.(?P<limit>\w+)": {  # numpy, torch
-        "max": _LARGEST,
-        "min": _LOWEST,
-        "tiny": _SMALLEST_NORMAL,
-        "smallest_normal": _SMALLEST_NORMAL,
-        "smallest_subnormal": _SMALLEST,
-        "eps": _EPSILON,
-    },
+    r"(?:\w+\.)?finfo\((?:dtype=)?['\"]?(?P<type>[\w.]+)['\"]?\)\.(?P<limit>\w+)": FINFO,
     r"(?:sys\.)?(?P<type>float_info)\.(?P<limit>\w+)": {  # Python
         "max": _LARGEST,
         "min": _SMALLEST_NORMAL,

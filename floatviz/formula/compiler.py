@@ -7,6 +7,7 @@ from typing import Any
 
 from floatviz.exact.errors import InputError, checked_switch, quoted
 from floatviz.exact.formats import FP16, FP32, FP64, Format, get_format
+from floatviz.exact.limits import FINFO, Limit, named_limit
 from floatviz.exact.modes import Mode, checked_seed, get_mode
 from floatviz.exact.parsing import CONSTANTS, read_number
 from floatviz.exact.values import INFINITY, NAN, Value
@@ -29,15 +30,8 @@ _NUMBERS: dict[str, Value | int] = {
     **dict.fromkeys(["nan", "NaN"], NAN),
     **dict.fromkeys(["True", "true"], 1),
     **dict.fromkeys(["False", "false"], 0),
-    "DBL_EPSILON": FP64.epsilon,
 }
-_C_FLOATS: dict[str, Value] = {
-    "INFINITY": INFINITY,
-    "NAN": NAN,
-    "FLT_MAX": FP32.largest,
-    "FLT_MIN": FP32.smallest_normal,
-    "FLT_EPSILON": FP32.epsilon,
-}
+_C_FLOATS: dict[str, Value] = {"INFINITY": INFINITY, "NAN": NAN}
 _SETTINGS_OWNERS = ("self", "config", "cfg", "args")  # self.eps is a Python float, not a tensor
 _WHOLE_NUMBER = re.compile(r"-?([\d_]+|0x[\da-f_]+|0b[01_]+)", re.IGNORECASE)
 _WHOLE_TYPE = re.compile(r"\b(int|long|size_t|unsigned|bool)\b")
@@ -267,6 +261,8 @@ class _Compiler:
                 raise node.place.error(f"{quoted('.' + part)} is not supported as a number.")
         if name in _C_FLOATS:
             return self.builder.stored(literal(node, _C_FLOATS[name]), FP32, Mode.NEAREST_EVEN)
+        if name.startswith(("FLT_", "DBL_")):
+            return self._c_limit(name, node)
         number = _NUMBERS.get("e" if (node.library, name) == ("Math", "E") else name)
         if number is not None:
             return literal(node, number)
@@ -290,6 +286,18 @@ class _Compiler:
             return double._replace(kind=Kind.WHOLE if is_whole else Kind.NUMBER, has_axis=False)
         format = self._format_of(type) if type else None
         return self.builder.stored(operand, format or self.builder.format, self.builder.mode)
+
+    def _c_limit(self, name: str, node: Node) -> Operand:
+        try:
+            limit = named_limit(name)
+        except InputError as error:
+            raise node.place.error(str(error)) from None
+        if limit is None:
+            raise node.place.error(f"{quoted(name)} is not supported as a number.")
+        number = literal(node, limit.value)
+        if limit.format == FP64:  # as any other literal is
+            return number
+        return self.builder.stored(number, limit.format, Mode.NEAREST_EVEN)
 
     def _logical(self, call: Call) -> Operand:
         node = call.node
@@ -332,16 +340,8 @@ class _Compiler:
         node, (owner,) = call.node, call.node.operands
         if owner.kind == "call" and owner.word == "finfo" and len(owner.children) == 1:
             format = self.dtype(owner.children[0])
-            limits = {
-                "max": format.largest,
-                "min": -format.largest,
-                "eps": format.epsilon,
-                "tiny": format.smallest_normal,
-                "smallest_normal": format.smallest_normal,
-                "smallest_subnormal": format.smallest,
-            }
-            if node.word in limits:
-                limit = literal(node, limits[node.word])
+            if node.word in FINFO:
+                limit = literal(node, Limit(format, FINFO[node.word]).value)
                 is_numpys = self.builder.language.rules is Rules.NUMPY  # which gives it a dtype
                 return self.builder.cast(limit, format, node) if is_numpys else limit
         elif node.word == "size":

@@ -2,6 +2,7 @@
 
 import math
 
+import numpy as np
 import pytest
 
 import floatviz as fv
@@ -161,3 +162,22 @@ def test_a_kernels_bounds_check_is_passed_over_and_no_other_if(body):
     ):
         with pytest.raises(fv.InputError, match="is not supported"):
             fv.evaluate(other, "fp16", {"x": [1, 3]})
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        ("FLT_MAX", np.finfo(np.float32).max),
+        ("FLT_TRUE_MIN", np.finfo(np.float32).smallest_subnormal),
+        ("DBL_MIN", np.finfo(np.float64).tiny),
+        ("DBL_EPSILON", np.finfo(np.float64).eps),
+    ],
+)
+def test_cs_limits_have_their_values(name, expected):
+    assert float(fv.evaluate(name, "fp64")) == float(expected)
+
+
+@pytest.mark.parametrize("name", ["FLT_DIG", "FLT_"])
+def test_a_limit_that_is_not_known_is_named(name):
+    with pytest.raises(fv.InputError, match=name):
+        fv.evaluate(f"2 * {name}", "fp32")
