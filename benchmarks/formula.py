@@ -11,7 +11,7 @@ from gfloat import round_float
 from gfloat.formats import format_info_binary16
 
 from benchmarks.measure import Row, answer_time, browsing, duration, race, settle, within
-from floatviz.formula import evaluate, repeat, sweep
+from floatviz import evaluate, repeat, sweep
 from floatviz.ui.address import to
 
 RMSNORM = "x / sqrt(x*x + 1e-6)"

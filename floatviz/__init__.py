@@ -12,7 +12,9 @@ from floatviz.exact.stored import Stored, decode
 if TYPE_CHECKING:
     from floatviz.device.diagnosis.compare import compare
     from floatviz.device.diagnosis.diagnose import diagnose
-    from floatviz.formula import evaluate, repeat, sweep
+    from floatviz.formula.evaluation import evaluate
+    from floatviz.formula.repeats import repeat
+    from floatviz.formula.sweeps import sweep
     from floatviz.inputs.reading import Reading
     from floatviz.probe.report import probe
     from floatviz.simulate.linear import simulate_linear
@@ -29,13 +31,13 @@ _LOADED_ON_USE = {
     "audit": "floatviz.studies.tensor.audit",
     "compare": "floatviz.device.diagnosis.compare",
     "diagnose": "floatviz.device.diagnosis.diagnose",
-    "evaluate": "floatviz.formula",
+    "evaluate": "floatviz.formula.evaluation",
     "probe": "floatviz.probe.report",
     "quantize": "floatviz.studies.tensor.quantized",
-    "repeat": "floatviz.formula",
+    "repeat": "floatviz.formula.repeats",
     "round_array": "floatviz.simulate.rounding",
     "simulate_linear": "floatviz.simulate.linear",
-    "sweep": "floatviz.formula",
+    "sweep": "floatviz.formula.sweeps",
     "working": "floatviz.studies.working.conversion",
 }
 

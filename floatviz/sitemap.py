@@ -1,7 +1,9 @@
 """One record for each page. Navigation, lessons, the address checks and the tests all read it."""
 
+import threading
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 from importlib import import_module
 from types import ModuleType
 from typing import Any
@@ -9,6 +11,17 @@ from typing import Any
 from floatviz.exact.errors import quoted
 
 ON_EVERY_PAGE = ("open", "present")
+
+
+_importing = threading.Lock()
+
+
+@cache
+def _imported(module: str) -> ModuleType:
+    """One at a time: of two threads that enter a package by different doors, Python may hand one
+    a half-made module."""
+    with _importing:
+        return import_module(module)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,7 +46,7 @@ class Page:
     @property
     def _module(self) -> ModuleType:
         """Imported on first use, so that Bits does not wait for the other pages' libraries."""
-        return import_module(f"floatviz.pages.{self.name.replace('-', '_')}")
+        return _imported(f"floatviz.pages.{self.name.replace('-', '_')}")
 
     @property
     def body(self) -> Callable[[], None]:

@@ -14,7 +14,7 @@ import numpy as np
 import pytest
 
 import floatviz as fv
-from floatviz.formula import repeat, sweep
+from floatviz import repeat, sweep
 from floatviz.inputs.examples import example
 from floatviz.simulate.layers import random_layer
 from floatviz.simulate.sums.terms import Generated

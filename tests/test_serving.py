@@ -19,6 +19,7 @@ from visitor import Visitor
 
 from floatviz import InputError
 from floatviz.cli import classroom_flags
+from floatviz.sitemap import PAGES
 from floatviz.ui.share import reachable
 
 STREAMLIT = (sys.executable, "-m", "streamlit", "run", "app.py")
@@ -153,3 +154,23 @@ def test_arrays_are_rounded_where_no_folder_can_take_numbas_cache():
     assert (
         float(subprocess.check_output([sys.executable, "-c", program], cwd=ROOT)) == 0.10009765625
     )
+
+
+def test_a_class_can_open_every_page_of_a_new_server_at_once():
+    async def faults_on(url, page):
+        async with Visitor.at(url, open_timeout=120) as visitor:
+            await visitor.open(page)
+            return visitor.faults
+
+    async def everyone(url):
+        links = [name for name in PAGES if name != "speed"] + ["lessons?lesson=cuda&step=1"]
+        return await asyncio.gather(*(faults_on(url, link) for link in links))
+
+    with serve(FLOATVIZ_WARM_UP="1") as server:
+        assert not any(asyncio.run(everyone(server.url)))
+
+
+def test_importing_the_formula_package_imports_none_of_its_modules():
+    """Lessons and Practice import it in mid-run, when Formula's page may be loading too."""
+    program = "import sys, floatviz.formula; print([m for m in sys.modules if '.formula.' in m])"
+    assert subprocess.check_output([sys.executable, "-c", program], cwd=ROOT).strip() == b"[]"

@@ -7,4 +7,4 @@ from typing import Any
 def __getattr__(name: str) -> Any:
     if name not in ("evaluate", "repeat", "sweep"):
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module("floatviz.formula"), name)
+    return getattr(import_module("floatviz"), name)

@@ -9,9 +9,3 @@
 | Without | `truth`, on `reals` and `bounds` |
 | The story | `tracing` and `vectors` make the `steps`; `blame` and `fixes` run experiments |
 """
-
-from floatviz.formula.evaluation import evaluate
-from floatviz.formula.repeats import repeat
-from floatviz.formula.sweeps import sweep
-
-__all__ = ["evaluate", "repeat", "sweep"]

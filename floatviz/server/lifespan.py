@@ -10,6 +10,7 @@ from contextlib import asynccontextmanager
 
 from floatviz.server import disk
 from floatviz.server.streamlit_internals import read_the_theme_once, run_unknown_fragments_as_pages
+from floatviz.sitemap import HOME, PAGES
 
 OPEN_FILES = 10_240  # the most that every Mac allows
 
@@ -47,6 +48,8 @@ def allow_more_open_files() -> None:
 
 
 def _warm_up() -> None:
+    for name in (HOME, *PAGES):  # by the sitemap, where they take turns with the first visitors
+        _ = PAGES[name].body
     from floatviz.server import warm_up  # loads numba, which the first page must not wait for
 
     warm_up.run()

@@ -43,8 +43,8 @@ def computed(text: str) -> str:
 def _result(match: re.Match[str]) -> str:
     if not match["format"]:
         return match[0]
-    from floatviz.formula import evaluate  # slow to load
     from floatviz.formula.cuda import respelt
+    from floatviz.formula.evaluation import evaluate  # slow to load
     from floatviz.formula.wording import shown
 
     try:

@@ -8,7 +8,7 @@ import pytest
 from references import same_floats
 
 import floatviz as fv
-from floatviz.formula import evaluate
+from floatviz import evaluate
 from floatviz.studies.formula import cuda
 from floatviz.ui.formula.cuda import KERNEL
 

@@ -11,9 +11,8 @@ from hypothesis import strategies as st
 from references import shared_checks
 
 import floatviz as fv
-from floatviz import evaluate
+from floatviz import evaluate, repeat
 from floatviz.exact.modes import Mode
-from floatviz.formula import repeat
 
 
 def test_reported_problems():

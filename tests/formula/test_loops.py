@@ -9,8 +9,9 @@ import pytest
 from references import same_floats
 
 import floatviz as fv
+from floatviz import evaluate, repeat, sweep
 from floatviz.exact.modes import Mode
-from floatviz.formula import evaluate, pacing, repeat, sweep
+from floatviz.formula import pacing
 
 MIXED = "bf16(x) * 0.3 + sin(x) / (c * c)"
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from references import same_floats
 
 import floatviz as fv
-from floatviz.formula import evaluate, repeat
+from floatviz import evaluate, repeat
 from floatviz.studies.formula.asked import Asked
 from floatviz.ui.formula import snippet
 

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import floatviz as fv
-from floatviz.formula import evaluate
+from floatviz import evaluate
 from floatviz.formula.compiler import variables_of
 from floatviz.formula.functions import FUNCTIONS
 from floatviz.formula.languages import Rules

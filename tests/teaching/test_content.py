@@ -10,7 +10,7 @@ from lesson_claims import CLAIMS, NATIVE, THROUGH_FLOAT, half, numbers, states, 
 from references import shared_data
 
 import floatviz as fv
-from floatviz.formula import repeat
+from floatviz import repeat
 from floatviz.formula.wording import shown
 from floatviz.studies.formula.asked import read_variables
 from floatviz.teaching.gallery import symptoms

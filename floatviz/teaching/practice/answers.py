@@ -78,7 +78,7 @@ def _value(text: str) -> Value:
     try:
         return read_number(text)
     except InputError as error:
-        from floatviz.formula import evaluate  # slow to load, and seldom needed
+        from floatviz.formula.evaluation import evaluate  # slow to load, and seldom needed
 
         with suppress(InputError):
             # Arithmetic only, such as (1 + 3/8) * 2^-2: a cast would do the exercise.

@@ -1,8 +1,7 @@
 """`x = f(x)` over and over, beside the path that it should take."""
 
-from floatviz.formula import repeat
 from floatviz.formula.pacing import MAX_TURNS
-from floatviz.formula.repeats import Repeat
+from floatviz.formula.repeats import Repeat, repeat
 from floatviz.formula.syntax import left_side
 from floatviz.studies.formula.asked import Asked
 from floatviz.studies.formula.overlay import Overlay

@@ -4,9 +4,8 @@ import math
 from collections.abc import Sequence
 
 from floatviz.exact.modes import Mode
-from floatviz.formula import sweep
 from floatviz.formula.pacing import MAX_TURNS
-from floatviz.formula.sweeps import Sweep
+from floatviz.formula.sweeps import Sweep, sweep
 from floatviz.studies.formula.asked import Asked
 from floatviz.studies.formula.overlay import Overlay
 from floatviz.ui import charts, controls, layout, palette
