@@ -6,8 +6,10 @@ from starlette.middleware import Middleware
 from floatviz.server import downloads, uploads
 from floatviz.server.compression import CompressedOnce
 from floatviz.server.lifespan import lifespan
+from floatviz.server.rooms import routes as rooms
 from floatviz.ui import assets, shell
 from floatviz.ui.lessons import pictures
+from floatviz.ui.room import invitation
 
 
 def main() -> None:
@@ -18,6 +20,13 @@ def main() -> None:
 app = st.App(
     main,
     lifespan=lifespan,
-    routes=[assets.ROUTE, downloads.ROUTE, pictures.ROUTE, *uploads.ROUTES],
+    routes=[
+        *rooms.ROUTES,
+        invitation.ROUTE,
+        assets.ROUTE,
+        downloads.ROUTE,
+        pictures.ROUTE,
+        *uploads.ROUTES,
+    ],
     middleware=[Middleware(CompressedOnce)],
 )

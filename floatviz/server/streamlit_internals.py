@@ -18,6 +18,7 @@ from streamlit.runtime.app_session import AppSession
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 from streamlit.runtime.state.common import user_key_from_element_id
 from streamlit.runtime.state.session_state import Serialized
+from streamlit.web.server.starlette import starlette_websocket
 
 # The elements of Streamlit's page that our scripts need.
 SELECTORS = {
@@ -131,6 +132,11 @@ def read_the_theme_once() -> None:
 def add_stylesheet(style: str) -> None:
     """As `st.html`, without searching the text three times: that was 7% of the server's work."""
     st._event._enqueue("html", Html(body=style))
+
+
+def is_host_allowed(host: str | None) -> bool:
+    """Whether `server.allowedHosts` admits a Host header. Streamlit asks only of its websocket."""
+    return starlette_websocket.is_host_allowed(host)
 
 
 def run_command(arguments: list[str]) -> None:

@@ -14,8 +14,9 @@ from floatviz.ui.markup import tag
 
 MAX_QR_CHARACTERS = 1_200  # past this the squares are too fine to scan from a screen
 
-# shell.js gives them their actions.
+# shell.js gives them their actions, and room.js adds those of a room.
 BUTTONS = [
+    tag("span", data_room="bar"),
     tag("button.leave", "Leave presenter mode", data_action="leave"),
     tag("button.share", "Share", data_action="share", aria_haspopup="dialog"),
 ]
@@ -28,10 +29,9 @@ def panel(line: Line) -> Markup | None:
     The address bar may lag behind, or belong to a page that frames the app.
     """
     root, values = line.share or ("", None)
-    if values != line.here.values or not _is_web_address(root):
+    if values != line.here.values or not is_web_address(root):
         return None
-    link = urljoin(root.removesuffix(FRAME_PATH), line.here.changed())
-    link, obstacle = reachable(link, st.get_option("browser.serverAddress"))
+    link, obstacle = public_link(root, line.here.changed())
     left_out = None
     if any(map(is_reference, line.here.values.values())):
         left_out = tag("p.note", "Your text is too long for this link. Send it separately.")
@@ -49,7 +49,13 @@ def panel(line: Line) -> Markup | None:
     return words if obstacle else qr_code(link) + words
 
 
-def _is_web_address(text: str) -> bool:
+def public_link(root: str, relative: str) -> tuple[str, str | None]:
+    """A link from the root that our scripts run at, as `reachable` gives it."""
+    link = urljoin(root.removesuffix(FRAME_PATH), relative)
+    return reachable(link, st.get_option("browser.serverAddress"))
+
+
+def is_web_address(text: str) -> bool:
     try:
         parts = urlsplit(text)
         return parts.scheme in ("http", "https") and parts.port != 0 and text.isascii()

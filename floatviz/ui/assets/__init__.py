@@ -36,7 +36,7 @@ def stylesheet() -> str:
 
 @cache
 def _scripts() -> dict[str, str]:
-    """The .js files in this folder, and one more that holds what they need to know of the app."""
+    """Every .js file under ui/, as if in one folder, and one more with facts about the app."""
     constants = {
         "SELECTORS": SELECTORS,
         "SCRIPT_LOST": SCRIPT_LOST,
@@ -44,7 +44,8 @@ def _scripts() -> dict[str, str]:
         "PAGES": list(PAGES),
     }
     exports = [f"export const {name} = {json.dumps(value)};" for name, value in constants.items()]
-    scripts = {path.name: text(path.name) for path in sorted(_HERE.glob("*.js"))}
+    paths = sorted(_HERE.parent.rglob("*.js"))
+    scripts = {path.name: path.read_text(encoding="utf-8") for path in paths}
     return scripts | {"constants.js": "".join(exports)}
 
 
@@ -65,7 +66,7 @@ def _loader(script: str) -> str:
 
 
 def component(script: str) -> Any:
-    """The function that mounts a script from this folder. It shares the page's stylesheet."""
+    """The function that mounts a script from ui/. It shares the page's stylesheet."""
     name = "floatviz_" + script.removesuffix(".js")
     return st.components.v2.component(name, js=_loader(script), isolate_styles=False)
 

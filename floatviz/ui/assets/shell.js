@@ -3,6 +3,7 @@
 import { SELECTORS } from "./constants.js";
 import { receive, report, setOffFor, whenCaughtUp } from "./edits.js";
 import "./kept.js";
+import "./room.js";
 import "./tables.js";
 import "./terms.js";
 

@@ -3,12 +3,14 @@
 import streamlit as st
 from markupsafe import Markup
 
+from floatviz.server.rooms.record import Reveal
 from floatviz.sitemap import PAGES
 from floatviz.teaching.lessons import Lesson, Step
 from floatviz.ui import address, controls, layout, markup, terms
 from floatviz.ui.lessons import exhibits, pictures, places
 from floatviz.ui.lessons.pieces import draw, full_tool, go, lessons, line, paragraphs
 from floatviz.ui.markup import tag
+from floatviz.ui.room import cues
 
 NO_GUESS = "none"
 
@@ -25,13 +27,15 @@ def show(lesson: Lesson, following: Lesson | None) -> None:
     guesses = controls.one_of([*map(str.lower, step.choices), NO_GUESS])
     guess = here.read("guess", guesses, None)
     if not step.question:
-        draw(_trail(lesson, number))
+        draw(_trail(lesson, number), cues.step(lesson, number))
         _slide(lesson, number)
     elif guess:
-        draw(_trail(lesson, number))
+        link = full_tool(step.experiment) if step.experiment else None
+        reveal = Reveal(answer=step.answer, explanation=step.explanation, link=link)
+        draw(_trail(lesson, number), cues.step(lesson, number, reveal))
         _reveal(lesson, number, guess.upper())
     else:
-        draw(_trail(lesson, number), _predict(lesson, number))
+        draw(_trail(lesson, number), cues.step(lesson, number), _predict(lesson, number))
         if step.experiment:
             # While the learner thinks, the page loads its libraries and the device does its work.
             with st.container(key="lesson-getting-ready"):
@@ -67,6 +71,7 @@ def _trail(lesson: Lesson, current: int) -> Markup:
         "div.trail",
         go("a", "All lessons", href=lessons()),
         tag("b", line(lesson.title)),
+        cues.slot("count"),
         tag("nav", dots, aria_label="Steps"),
     )
 
@@ -117,7 +122,8 @@ def _slide(lesson: Lesson, number: int) -> None:
 
 
 def _labelled(step: Step, letter: str, *remarks: object) -> list[Markup]:
-    return [tag("span.badge", letter), tag("span", line(step.choices[letter]), *remarks)]
+    words = tag("span", line(step.choices[letter]), *remarks)
+    return [tag("span.badge", letter), words, cues.bars(letter)]
 
 
 def _reveal(lesson: Lesson, number: int, guess: str) -> None:
@@ -172,11 +178,14 @@ def _end(lesson: Lesson, following: Lesson | None) -> Markup:
         buttons = _buttons(back, _at(following, 1), ["Next: ", line(following.title)])
     else:
         buttons = _buttons(back, lessons(), "All lessons")
+    heading = "What to remember" if lesson.takeaway else "That was the last step"
     return tag(
         "div.predict",
-        tag("h2.question", "What to remember" if lesson.takeaway else "That was the last step"),
+        cues.end(lesson, heading),
+        tag("h2.question", heading),
         paragraphs(lesson.takeaway, "p.takeaway"),
         buttons,
+        cues.slot("end"),
         tag(
             "p.note",
             "Or ",

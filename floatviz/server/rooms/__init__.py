@@ -1,0 +1,1 @@
+"""Live rooms, in which a class votes from its phones. docs/room.md explains the design."""
