@@ -10,6 +10,7 @@ from floatviz.exact.rounding import Rounded, round_number
 from floatviz.exact.stored import Stored, decode
 
 if TYPE_CHECKING:
+    from floatviz.device.diagnosis.batches import compare_batch
     from floatviz.device.diagnosis.compare import compare
     from floatviz.device.diagnosis.diagnose import diagnose
     from floatviz.formula.evaluation import evaluate
@@ -30,6 +31,7 @@ _LOADED_ON_USE = {
     "accumulate": "floatviz.studies.sums.total",
     "audit": "floatviz.studies.tensor.audit",
     "compare": "floatviz.device.diagnosis.compare",
+    "compare_batch": "floatviz.device.diagnosis.batches",
     "diagnose": "floatviz.device.diagnosis.diagnose",
     "evaluate": "floatviz.formula.evaluation",
     "probe": "floatviz.probe.report",
@@ -52,6 +54,7 @@ __all__ = [
     "accumulate",
     "audit",
     "compare",
+    "compare_batch",
     "decode",
     "diagnose",
     "evaluate",

@@ -28,6 +28,9 @@ CALLS = {
     "accumulate": {"values": [1.0]},
     "quantize": {"x": [1.0], "scheme": "int8"},
     "audit": {"source": [1.0], "target": "fp16"},
+    "diagnose": {"model": torch.nn.Tanh(), "inputs": torch.ones(2), "format": "fp16"},
+    "compare": {"model": torch.nn.Tanh(), "inputs": torch.ones(2), "formats": ["fp16"]},
+    "compare_batch": {"model": torch.nn.Tanh(), "inputs": torch.ones(2)},
     "probe": {"linear": lambda x, w, bias: x @ w.T, "format": "fp32"},
 }
 WRONG = [

@@ -97,7 +97,7 @@ class Observer(Arithmetic):
     def over(self, model: nn.Module) -> Iterator[None]:
         for name, module in model.named_modules():
             module.register_forward_pre_hook(partial(self._enter, name), prepend=True)
-            module.register_forward_hook(self._leave)
+            module.register_forward_hook(partial(self._leave, name))
         with super().over(model):
             yield
 
@@ -105,8 +105,9 @@ class Observer(Arithmetic):
         self.modules.append(name)
         self.called[name] = None
 
-    def _leave(self, *_: Any) -> None:
-        self.modules.pop()
+    def _leave(self, name: str, *_: Any) -> None:
+        while self.modules.pop() != name:
+            pass  # an inner module raised, and this one caught the exception
 
     def place_of(self, call: Call, result: Any) -> Place | None:
         """Call it once for each operation. One that gives no floats has no place."""
@@ -115,6 +116,9 @@ class Observer(Arithmetic):
         name = call.kernel.name
         if name == "_to_copy":
             name = "cast" if call.args[0].is_floating_point() else "to_float"
+        return self.place_named(name)
+
+    def place_named(self, name: str) -> Place:
         site = self.modules[-1], source_of(sys._getframe()), name
         self._repeats[site] += 1
         return Place(*site, self._repeats[site])

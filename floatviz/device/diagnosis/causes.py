@@ -80,7 +80,7 @@ class _Lineup:
 
     def of_kind(self, kind: Kind) -> list[Suspect]:
         operations = [
-            Suspect(self._cause(step, kind), step.place)
+            Suspect(self._cause(step, kind), self._place_in_fp32(step))
             for step in self._steps(kind)
             if step.place not in self.innocent
         ]
@@ -103,6 +103,12 @@ class _Lineup:
             near = [step for step in near if self._loses_small_values(step)]
             near.sort(key=lambda step: step.operation.number)
         return suspects.first_of_each(near, lambda step: suspects.line_of(step.operation))
+
+    def _place_in_fp32(self, step: Traced) -> Place:
+        """The fp32 model has no casts, so the fault of one is planted in what it would cast."""
+        if step.place.name == "cast" and step.producers:
+            return self.steps[step.producers[0]].place
+        return step.place
 
     def _is_mended_by_needed(self, step: Traced) -> bool:
         makers = (step, *(self.steps[number] for number in step.producers))

@@ -63,6 +63,7 @@ class Copier:
         self._converted: dict[Tensor, Tensor] = {}
         self._bits: dict[Tensor, float] = {}
 
+    @torch.inference_mode(False)
     def copy(self, plan: Plan = NOTHING_KEPT) -> nn.Module:
         """The copy shares the weights that it leaves as they are."""
         twin = _twin(self.model)
@@ -73,7 +74,8 @@ class Copier:
                 if weight is not None:
                     if (weight, is_kept) not in parameters:
                         values = self._values(weight, module, is_kept)
-                        parameters[weight, is_kept] = nn.Parameter(values, weight.requires_grad)
+                        learns = weight.requires_grad and not values.is_inference()
+                        parameters[weight, is_kept] = nn.Parameter(values, learns)
                     setattr(target, key, parameters[weight, is_kept])
             for key, buffer in module._buffers.items():
                 if buffer is not None:
@@ -104,36 +106,37 @@ class Copier:
                 yield values, weight.detach()
 
     def _values(self, weight: Tensor, owner: nn.Module, is_kept: bool) -> Tensor:
+        values = weight.data  # unlike `detach`, it shares no count of writes with the caller's
         if not weight.is_floating_point():
-            return weight.detach()
+            return values
         is_matrix = weight.ndim > 1 and weight.numel() > 0 and isinstance(weight, nn.Parameter)
         if is_kept or not (self.precision.is_native or is_matrix):
-            return weight.detach().float()
+            return values.float()
         if weight not in self._converted:
             if self.precision.is_native:
-                self._converted[weight] = weight.detach().to(dtype_of(self.precision))
+                self._converted[weight] = values.to(dtype_of(self.precision))
             else:
-                stored = _stored(weight.detach(), self.precision.storage, _output_axis(owner))
+                stored = _stored(values, self.precision.storage, output_axis(owner))
                 self._converted[weight], self._bits[weight] = stored
         return self._converted[weight]
 
 
-def _output_axis(owner: nn.Module) -> int:
+def output_axis(owner: nn.Module) -> int:
     """Transposed convolutions, and the Conv1D of GPT-2, have their outputs on the second axis."""
     is_transposed = getattr(owner, "transposed", False) or type(owner).__name__ == "Conv1D"
     return 1 if is_transposed else 0
 
 
-def _stored(weight: Tensor, storage: Format | Scheme, output_axis: int) -> tuple[Tensor, float]:
+def _stored(weight: Tensor, storage: Format | Scheme, axis: int) -> tuple[Tensor, float]:
     """What a weight comes back as, with one row for each output, and its bits per value."""
-    rows = weight.transpose(0, output_axis)
+    rows = weight.transpose(0, axis)
     matrix = rows.float().reshape(len(rows), -1).numpy(force=True)
     if isinstance(storage, Scheme):
         encoded = encode(matrix, storage)
         values, bits = encoded.values, encoded.bits_per_value
     else:
         values, bits = np.asarray(round_array(matrix, storage), np.float32), storage.width
-    restored = torch.from_numpy(values).reshape(rows.shape).transpose(0, output_axis)
+    restored = torch.from_numpy(values).reshape(rows.shape).transpose(0, axis)
     return restored.contiguous().to(weight.device), bits
 
 

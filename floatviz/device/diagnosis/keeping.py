@@ -44,9 +44,9 @@ def keep_in_fp32(model, dtype, kept, strict, rounds_back):
             module.register_forward_hook(partial(cast_output, dtype))
 
 
-def without_autocast(device, module, *args, **kwargs):
+def without_autocast(device, forward, *args, **kwargs):
     with torch.autocast(device, enabled=False):
-        return type(module).forward(module, *args, **kwargs)
+        return forward(*args, **kwargs)
 
 
 def keep_out_of_autocast(model, device, kept):
@@ -56,4 +56,4 @@ def keep_out_of_autocast(model, device, kept):
         if is_kept(name, kept):
             module.register_forward_pre_hook(partial(cast_inputs, torch.float32), with_kwargs=True)
         if name and name in kept:
-            module.forward = partial(without_autocast, device, module)
+            module.forward = partial(without_autocast, device, module.forward)

@@ -37,7 +37,8 @@ def operands_of(
             arguments = before.mapped(_plain).args if is_wanted else ()
             super().record(place, call, before, true, result)
             if is_wanted:
-                caught.append(Operands(self.steps[-1].operation, arguments, _plain(result)))
+                operation = self.steps[-1].operation
+                caught.append(Operands(operation, arguments, _plain(true), _plain(result)))
 
     precision = fix.precision if fix else get_precision(format, autocast)
     trials = Trials(Subject(model, inputs, native, progress), precision, TOLERANCE)

@@ -204,4 +204,5 @@ class Operands(NamedTuple):
 
     operation: Operation
     arguments: tuple[Any, ...]  # in the kernel's order: addmm takes the bias, x and w.T
+    true: Any  # the result before it was rounded
     result: Any

@@ -213,12 +213,13 @@ def _first_few(names: Sequence[str]) -> str:
 
 
 def _harmless_in_words(harmless: Sequence[Operation], precision: Precision) -> str:
-    first, limit = harmless[0], about(precision.format.largest, 5)
+    first, limit = harmless[0], precision.format.largest
     place = where(first.name, first.module, first.source)
-    numbers = f"{about(first.largest, 5)} is past {limit}"
+    if first.largest > limit:  # and not only a step inside the kernel
+        place += f", where {about(first.largest, 5)} is past {about(limit, 5)}"
     if len(harmless) == 1:
-        return f"One overflow is harmless: at {place}, {numbers}."
-    return f"{len(harmless)} overflows are harmless. The first is at {place}, where {numbers}."
+        return f"One overflow is harmless, at {place}."
+    return f"{len(harmless)} overflows are harmless. The first is at {place}."
 
 
 def _answers_in_words(answers: Answers) -> str:
@@ -351,3 +352,49 @@ class Comparison(Result):
         widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
         aligned = ("  ".join(map(str.ljust, cells, widths)).rstrip() for cells in lines)
         return "\n".join([self.finding, *aligned])
+
+
+class Difference(NamedTuple):
+    """The first operation that gives one input another result in a batch than alone."""
+
+    module: str
+    op: str
+    source: Source | None
+    changed: int
+    values: int
+    alone: float  # the value that moves furthest
+    in_batch: float
+
+
+class BatchComparison(Result):
+    """One row of a batch, run alone and among the others."""
+
+    precision: Precision
+    row: int
+    batch_size: int
+    error: float  # of its output in the batch, relative to its output alone
+    changed: int  # values of its output
+    values: int
+    first_difference: Difference | None
+    device: str
+
+    @property
+    def finding(self) -> str:
+        opening = f"In {self.precision}, row {self.row:,} gives"
+        batch = f"in this batch of {self.batch_size:,}"
+        if self.changed:
+            sentences = [
+                f"{opening} another output {batch} than alone: the two differ in {self.changed:,} "
+                f"of {counted(self.values, 'value')}, and the error between them is "
+                f"{_error_in_words(self.error)}."
+            ]
+        else:
+            sentences = [f"{opening} exactly the same output alone and {batch}."]
+        if first := self.first_difference:
+            sentences.append(
+                f"The first operation to differ is {where(first.op, first.module, first.source)}, "
+                f"in {first.changed:,} of {counted(first.values, 'value')}: one is "
+                f"{about(first.alone, 9)} alone and {about(first.in_batch, 9)} in the batch."
+            )
+        stored = "" if self.precision.is_native else f", where {_SIMULATED_WEIGHTS}"
+        return " ".join([*sentences, f"Measured on {self.device}{stored}."])

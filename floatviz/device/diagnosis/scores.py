@@ -74,13 +74,13 @@ class Judge:
                 return NO_OUTPUT
             found[self.text.name] = logits = self.text.rows_of(logits)
             answers = self.text.answers(self.expected[self.text.name], logits)
-        errors = {name: _error(true, found.get(name)) for name, true in self.expected.items()}
+        errors = {name: error_of(true, found.get(name)) for name, true in self.expected.items()}
         worst = max(errors, key=lambda name: errors[name][0])
         non_finite = sum(count for _, count in errors.values())
         return Score(errors[worst][0], worst if len(errors) > 1 else "", non_finite, answers)
 
 
-def _error(true: Tensor, result: Tensor | None) -> tuple[float, int]:
+def error_of(true: Tensor, result: Tensor | None) -> tuple[float, int]:
     """The relative error, or of integers the share that differ; and the new infinities and NaNs."""
     if result is None or result.shape != true.shape:
         return math.inf, 0
@@ -92,12 +92,15 @@ def _error(true: Tensor, result: Tensor | None) -> tuple[float, int]:
 
 def _predicts_tokens(subject: Subject, output: Tensor) -> bool:
     """Whether it takes tokens, and at each position scores every token of a vocabulary."""
-    takes_tokens = any(not tensor.is_floating_point() for tensor in subject.inputs.values())
-    if not (takes_tokens and output.ndim == 3 and output.is_floating_point() and output.numel()):
+    whole = (tensor for tensor in subject.inputs.values() if not tensor.is_floating_point())
+    tokens = next(whole, None)
+    if tokens is None or output.ndim != 3 or not (output.is_floating_point() and output.numel()):
         return False
-    tables = [module for module in subject.model.modules() if isinstance(module, nn.Embedding)]
-    # A table of positions may be as long as the hidden state is wide, so only the longest counts.
-    return max((table.num_embeddings for table in tables), default=0) == output.shape[-1]
+    width = output.shape[-1]
+    tables = (module for module in subject.model.modules() if isinstance(module, nn.Embedding))
+    # A hidden state may happen to be as wide as a table of positions is long.
+    has_table = any(table.num_embeddings == width != table.embedding_dim for table in tables)
+    return has_table and bool((tokens < width).all())
 
 
 class _Text:

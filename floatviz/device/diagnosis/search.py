@@ -41,6 +41,8 @@ class Search:
 
     def best(self) -> Found | None:
         """The smallest plan that was found to make the output fine, however large that is."""
+        if self.trace.score.failure and self._works(()):
+            return Found(self._tried[()][0], ())  # the model only mixed its dtypes
         if kept := next(filter(self._works, self._guesses()), None):
             # What is taken out must not leave a part of the fault behind, under the tolerance.
             epsilon = float(self.trials.precision.format.epsilon)
@@ -50,8 +52,6 @@ class Search:
             # A block that comes near the limit stays in the fix, for the sake of other inputs.
             kept = self._tidy([*needed, *set(kept).intersection(self._makers(self.large))])
             return Found(self._tried[kept if self._works(kept) else needed][0], needed)
-        if self.trace.score.failure and self._works(()):
-            return Found(self._tried[()][0], ())
         kept = self._from_the_top()
         return Found(self._tried[kept][0], kept) if kept else None
 
