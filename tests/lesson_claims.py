@@ -4,9 +4,15 @@ import re
 from fractions import Fraction
 from typing import NamedTuple
 
+import numpy as np
+
 import floatviz as fv
 from floatviz.exact.printing import about, brief
+from floatviz.inputs.examples import example
 from floatviz.simulate.gpus import GPUS
+from floatviz.simulate.layers import Recipe
+from floatviz.simulate.quantization.schemes import get_scheme
+from floatviz.studies.tensor.blocks import plant_outlier
 
 FP16, BF16, FP32 = map(fv.get_format, ("fp16", "bf16", "fp32"))
 _NUMBER = re.compile(r"(?<![\w.])(?<!\w-)(-?\d+(?:,\d{3})*(?:\.\d+)?(?:e-?\d+)?)(?!\w|\.\d|-bit)")
@@ -64,6 +70,27 @@ _PI = stored("3.14", "bf16").value
 _CUT_PI = stored("3.14", "bf16", mode="toward-zero").value
 NATIVE, THROUGH_FLOAT = half("x*s + b"), half("fp16(fp32(x)*s + b)")
 _COMPUTE_CAPABILITY = "5.3"  # from CUDA's manual
+
+
+def error_in(scheme, tensor="weights"):
+    """In percent, as Tensor prints it."""
+    return about(100 * fv.quantize(example(tensor), scheme).relative_error)
+
+
+def layer_error(inputs):
+    """Of the outputs of Linear's random layer, with its weights in q4_0."""
+    recipe = Recipe(24, inputs, 40, False, "normal", 1.0, 0, get_scheme("q4_0"))
+    exact, quantized = (layer.x @ layer.w.T for layer in recipe.layers())
+    return float(np.linalg.norm(quantized - exact) / np.linalg.norm(exact))
+
+
+_SMALL = fv.quantize([3.5, 1.375, -2.125, 0.625], "int4")
+_INT4_ENDS = _SMALL.scheme.elements[0], _SMALL.scheme.elements[-1]
+_ALL_SHARE, _GROUPED = (
+    plant_outlier(example("weights"), get_scheme("int4", per=per), 6, 20) for per in ("tensor", 32)
+)
+_Q4_0 = fv.quantize(example("weights"), "q4_0")
+LAYER_ERROR = layer_error(4096)
 
 
 def binary(number):
@@ -149,6 +176,33 @@ CLAIMS = {
                 total(3, 1200, "fp32").result.value,
             ),
         ),
+    ],
+    "quantization": [
+        Claims(
+            [_SMALL.scales.item(), _SMALL.codes.item(1), _SMALL.values.item(1)],
+            (
+                *(*_INT4_ENDS, _SMALL.scales.item(), 1.375 / _SMALL.scales.item()),
+                *(_SMALL.codes.item(1), _SMALL.values.item(1)),
+            ),
+        ),
+        Claims([_ALL_SHARE.after.vanished], (len(_ALL_SHARE.window), _ALL_SHARE.after.vanished)),
+        Claims(
+            [_GROUPED.after.vanished],
+            (_GROUPED.after.vanished, _ALL_SHARE.neighbours, get_scheme("int4").width),
+        ),
+        Claims(
+            [_Q4_0.bits_per_value, error_in("q4_0")],
+            (
+                *(_Q4_0.scheme.width, _Q4_0.scheme.per, _Q4_0.scheme.scale_format.width),
+                *(_Q4_0.bits_per_value, _Q4_0.bits_per_value - _Q4_0.scheme.width),
+                *(error_in("q4_0"), error_in("int4")),
+            ),
+        ),
+        Claims(
+            [error_in("int8"), error_in("fp8")],
+            (get_scheme("fp8").width, *(error_in(name, "activations") for name in ("int8", "fp8"))),
+        ),
+        Claims([about(100 * LAYER_ERROR)], (round(100 * LAYER_ERROR),)),
     ],
     "cuda": [
         Claims([half("x*s"), half("fp16(fp32(x)*s)")], (_COMPUTE_CAPABILITY,)),

@@ -6,12 +6,26 @@ from fractions import Fraction
 import ml_dtypes
 import numpy as np
 import pytest
-from lesson_claims import CLAIMS, NATIVE, THROUGH_FLOAT, half, numbers, states, stored, total
+from lesson_claims import (
+    CLAIMS,
+    LAYER_ERROR,
+    NATIVE,
+    THROUGH_FLOAT,
+    error_in,
+    half,
+    layer_error,
+    numbers,
+    states,
+    stored,
+    total,
+)
 from references import shared_data
 
 import floatviz as fv
 from floatviz import repeat
 from floatviz.formula.wording import shown
+from floatviz.inputs.examples import example
+from floatviz.simulate.quantization.schemes import get_scheme
 from floatviz.studies.formula.asked import read_variables
 from floatviz.teaching.gallery import symptoms
 from floatviz.teaching.lessons import built_in
@@ -57,6 +71,17 @@ def test_what_the_lessons_say_in_words():
     values = np.random.default_rng(0).normal(size=10**4).astype(np.float32)
     cut = (values.view(np.uint32) & 0xFFFF0000).view(np.float32)
     assert np.mean(cut != values.astype(ml_dtypes.bfloat16)) == pytest.approx(0.5, abs=0.02)
+
+
+def test_what_the_quantization_lesson_says_in_words():
+    weights = example("weights")
+    quantized = fv.quantize(weights, "int4")
+    assert abs(quantized.error).max() <= quantized.scales / 2
+    assert float(error_in("int8")) < float(error_in("fp8"))
+    assert round(float(error_in("q4_0"))) == round(100 * LAYER_ERROR)
+    assert layer_error(64) == pytest.approx(LAYER_ERROR, rel=0.1)  # a longer sum is no better
+    steps = np.array(get_scheme("fp8").elements) * fv.quantize(weights, "fp8").scales
+    assert np.mean(abs(steps) < weights.std() / 2) > 0.5
 
 
 @pytest.mark.parametrize("operation", [np.add, np.multiply, np.divide])

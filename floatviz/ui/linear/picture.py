@@ -25,7 +25,8 @@ def show(study: LayerErrors, device: Device) -> None:
     row, column = cell.chosen_place(study.runs)
     figure = tag("div", _matrices(study.recipe, row, column), _caption(study.recipe, row, column))
     shares = tag("div.shares", _shares(study.runs), tag("p.note", study.about_shares))
-    markup.show(tag("div.fitted", tag("div.layer", figure, shares)))
+    layer = "div.layer.one-format" if len(study.runs) == 1 else "div.layer"
+    markup.show(tag("div.fitted", tag(layer, figure, shares)))
 
 
 def _badge(cause: Cause) -> Markup:

@@ -181,7 +181,7 @@ def outlier(picked: Picked, scheme: Scheme, index: int) -> None:
         )
     )
     charts.show(
-        [with_it, without | {"width": 0.45}],
+        [with_it, without],  # the second in front, so that only the added error is red
         "The error of each value near an outlier, with and without it",
         height=260,
         xaxis=charts.axis("Index", tickformat=",d"),
