@@ -13,6 +13,7 @@ from floatviz.simulate.shortcuts import nearest
 
 NF4_LEVELS = np.array(NF4, np.float32)
 NF4_MIDPOINTS = (NF4_LEVELS[:-1] + NF4_LEVELS[1:]) / 2
+_JUST_UNDER_HALF = np.float32(0.5 - 2.0**-25)
 
 
 @helper
@@ -179,11 +180,8 @@ def sign_by_first_extreme(
         farthest[number] = np.copysign(farthest[number], sign)
 
 
-# In gguf's two schemes a scale may be too small to have a float32 inverse. Its codes are then 0.
-
-
 @kernel
-def to_q4_0(
+def to_gguf(
     x: Floats,
     row: int,
     block: int,
@@ -191,39 +189,21 @@ def to_q4_0(
     inverses: Floats,
     codes: NDArray[np.uint8],
     values: Floats,
+    is_q4_0: bool,  # or else q8_0
 ) -> None:
-    """Adding 8.5 and dropping the fraction sends a tie to the higher code."""
+    """Both round by adding and then dropping the fraction."""
     stop = row_end = np.uint64(0)
     for number in range(scales.size):
         start, stop, row_end = _next_block(stop, row_end, row, block)
         scale, inverse = scales[number], inverses[number]
-        if not np.isfinite(inverse):
-            codes[start:stop], values[start:stop] = 0, -8 * scale
-            continue
-        for i in range(start, stop):
-            code = min(np.int32(x[i] * inverse + np.float32(8.5)), np.int32(15))
-            codes[i], values[i] = code, (np.float32(code) - np.float32(8)) * scale
-
-
-@kernel
-def to_q8_0(
-    x: Floats,
-    row: int,
-    block: int,
-    scales: Floats,
-    inverses: Floats,
-    codes: NDArray[np.uint8],
-    values: Floats,
-) -> None:
-    """Adding the float32 just under a half, and dropping the fraction, sends a tie away from 0."""
-    stop = row_end = np.uint64(0)
-    for number in range(scales.size):
-        start, stop, row_end = _next_block(stop, row_end, row, block)
-        scale, inverse = scales[number], inverses[number]
-        if not np.isfinite(inverse):
-            codes[start:stop], values[start:stop] = 0, 0 * scale
-            continue
-        for i in range(start, stop):
-            scaled = x[i] * inverse
-            code = np.int32(scaled + np.copysign(np.float32(0.5 - 2.0**-25), scaled))
-            codes[i], values[i] = code, np.float32(code) * scale
+        if not np.isfinite(inverse):  # the scale is NaN, or too small to have a float32 inverse
+            codes[start:stop], values[start:stop] = 0, (-8 if is_q4_0 else 0) * scale
+        elif is_q4_0:
+            for i in range(start, stop):  # a tie goes to the higher code
+                code = min(np.int32(x[i] * inverse + np.float32(8.5)), np.int32(15))
+                codes[i], values[i] = code, (np.float32(code) - np.float32(8)) * scale
+        else:
+            for i in range(start, stop):  # a tie goes away from 0, and nothing short of one does
+                scaled = x[i] * inverse
+                code = np.int32(scaled + np.copysign(_JUST_UNDER_HALF, scaled))
+                codes[i], values[i] = code, np.float32(code) * scale

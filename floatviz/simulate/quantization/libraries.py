@@ -45,7 +45,6 @@ def _gguf(x: Floats, scheme: Scheme) -> Parts:
     rows = x.reshape(-1, row)
     codes, values = np.empty(rows.shape, np.uint8), np.empty_like(rows)
     scales = np.empty((len(rows), math.ceil(row / block)), np.float32)
-    to_codes = kernels.to_q4_0 if scheme.has_signed_scales else kernels.to_q8_0
     for slab in slabs_of(scales):
         unrounded = unrounded_gguf_scales(rows[slab], scheme)
         stored = round_array(unrounded, scheme.scale_format)
@@ -53,7 +52,9 @@ def _gguf(x: Floats, scheme: Scheme) -> Parts:
         inverses = 1 / unrounded
         inverses[unrounded == 0] = 0
         results = codes[slab].ravel(), values[slab].ravel()
-        to_codes(rows[slab].ravel(), row, block, stored, inverses, *results)
+        kernels.to_gguf(
+            rows[slab].ravel(), row, block, stored, inverses, *results, scheme.has_signed_scales
+        )
     return values, codes, scales
 
 
