@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from floatviz.studies.sums.total import accumulate
     from floatviz.studies.tensor.audit import audit
     from floatviz.studies.tensor.quantized import quantize
+    from floatviz.studies.training.run import train
     from floatviz.studies.working.conversion import working
 
 # These load numpy, numba, FLINT or torch, which the first page must not wait for.
@@ -40,6 +41,7 @@ _LOADED_ON_USE = {
     "round_array": "floatviz.simulate.rounding",
     "simulate_linear": "floatviz.simulate.linear",
     "sweep": "floatviz.formula.sweeps",
+    "train": "floatviz.studies.training.run",
     "working": "floatviz.studies.working.conversion",
 }
 
@@ -66,6 +68,7 @@ __all__ = [
     "round_number",
     "simulate_linear",
     "sweep",
+    "train",
     "working",
 ]
 

@@ -19,7 +19,7 @@ def duration(seconds: float) -> str:
 
 
 def size(count: float) -> str:
-    return _scaled(count, {"GB": 1e9, "MB": 1e6, "kB": 1e3, "bytes": 1})
+    return _scaled(count, {"TB": 1e12, "GB": 1e9, "MB": 1e6, "kB": 1e3, "bytes": 1})
 
 
 def _scaled(amount: float, units: dict[str, float]) -> str:

@@ -1,5 +1,7 @@
 """Rounding whole arrays."""
 
+from collections.abc import Callable
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -62,21 +64,33 @@ def _round_objects(
 
 def _round_floats(x: Floats, format: Format, mode: Mode, saturate: bool, seed: int) -> Floats:
     stays_float32 = x.dtype == np.float32 and FP32.holds(format)
-    # e8m0 fits in float32, but has a normal value among float32's subnormals.
-    carrier = FP32 if stays_float32 and format.min_exponent >= FP32.min_exponent else FP64
+    carrier = FP32 if stays_float32 and float32_carries(format) else FP64
     if carrier is FP64:
         with np.errstate(invalid="ignore"):  # widening a signalling NaN
             x = x.astype(np.float64, copy=False)
-    rounded, grid = np.empty_like(x), packed_grid(format, saturate, carrier)
-    if shortcuts.adder_suits(format, mode, carrier):
-        shortcuts.round_by_adder(x, rounded, grid)
-    elif shortcuts.carry_suits(format, mode, saturate, carrier):
-        shortcuts.round_by_carry(x, rounded, grid)
-    elif mode is Mode.STOCHASTIC:
-        _round_stochastic(x, rounded, grid, seed)
-    else:
-        _round_any(x, rounded, grid, mode.code)
+    rounded = np.empty_like(x)
+    round_into = kernel_for(format, mode, saturate, carrier, seed)
+    round_into(x, rounded, packed_grid(format, saturate, carrier))
     return rounded.astype(np.float32, copy=False) if stays_float32 else rounded
+
+
+@lru_cache(maxsize=256)
+def float32_carries(format: Format) -> bool:
+    """e8m0 fits in float32, but cannot be rounded there: it has a normal among the subnormals."""
+    return FP32.holds(format) and format.min_exponent >= FP32.min_exponent
+
+
+def kernel_for(
+    format: Format, mode: Mode, saturate: bool, carrier: Format, seed: int = 0
+) -> Callable[[Floats, Floats, PackedGrid], None]:
+    """The fastest kernel that rounds one flat array of the carrier into another."""
+    if shortcuts.adder_suits(format, mode, carrier):
+        return shortcuts.round_by_adder
+    if shortcuts.carry_suits(format, mode, saturate, carrier):
+        return shortcuts.round_by_carry
+    if mode is Mode.STOCHASTIC:
+        return lambda x, out, grid: _round_stochastic(x, out, grid, seed)
+    return lambda x, out, grid: _round_any(x, out, grid, mode.code)
 
 
 @kernel
