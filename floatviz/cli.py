@@ -43,7 +43,7 @@ def main() -> None:
     parser.add_argument(
         "--model",
         metavar="PATH_OR_HUB_NAME",
-        help="offer a checkpoint: a file, a folder, or a Hugging Face model's name or address",
+        help="a file, a folder, or a Hugging Face model's name or address, for Tensor and Model",
     )
     parser.add_argument("--lessons", metavar="FOLDER", type=Path, help="add your own lessons")
     options, streamlit_flags = parser.parse_known_args()
@@ -82,6 +82,7 @@ def _environment(model: str | None, lessons: Path | None) -> dict[str, str]:
     settings = {}
     if model:
         from floatviz.inputs.checkpoint import is_pickle, locate, open_checkpoint
+        from floatviz.inputs.model_settings import prepare_to_run
 
         path = locate(model)
         # A fault is reported now, not to the first visitor.
@@ -90,6 +91,7 @@ def _environment(model: str | None, lessons: Path | None) -> dict[str, str]:
         else:
             open_checkpoint(path)
         settings["FLOATVIZ_MODEL"] = str(path)
+        settings["FLOATVIZ_MODEL_NAME"] = prepare_to_run(model, path)
     if lessons:
         _rehearse(lessons, settings)
         settings["FLOATVIZ_LESSONS"] = str(lessons.resolve())

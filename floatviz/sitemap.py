@@ -168,6 +168,14 @@ _PAGES = (
         parts="lead maps causes spread cell gpus code".split(),
     ),
     Page(
+        title="Model",
+        question="What breaks a whole network, and what mends it?",
+        group="Networks",
+        icon="account_tree",
+        parameters="prompt format scale fix op model".split(),
+        parts="lead operations diagnosis sizes code".split(),
+    ),
+    Page(
         title="Compute type",
         question="What does this device really add in?",
         group="Hardware",

@@ -74,7 +74,8 @@ def test_one_variable_gives_the_cpu_build_of_torch(make):
 
 def test_each_tested_version_is_admitted_and_streamlit_is_held_to_its_minor_version():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
-    admitted = {each.name: each.specifier for each in map(Requirement, project["dependencies"])}
+    declared = [*project["dependencies"], *project["optional-dependencies"]["models"]]
+    admitted = {each.name: each.specifier for each in map(Requirement, declared)}
     lines = (ROOT / "requirements.txt").read_text().splitlines()[1:]
     tested = {each.name: next(iter(each.specifier)).version for each in map(Requirement, lines)}
     assert admitted.keys() == tested.keys()

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
-__all__ = ["compute_type", "hardware", "libraries", "linear", "speed", "training"]
+__all__ = ["compute_type", "hardware", "libraries", "linear", "model", "speed", "training"]
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,6 @@ class _Module:
 
 
 if TYPE_CHECKING:
-    from floatviz.device import compute_type, hardware, libraries, linear, speed, training
+    from floatviz.device import compute_type, hardware, libraries, linear, model, speed, training
 else:
     globals().update({name: _Module(name) for name in __all__})

@@ -203,11 +203,13 @@ def is_on(name: str, default: bool = False) -> bool:
     return address.current().read(name, switch, default)
 
 
-def toggle(name: str, label: str, default: bool = False, **options: Any) -> bool:
+def toggle(
+    name: str, label: str, default: bool = False, *, clears: Sequence[str] = (), **options: Any
+) -> bool:
     def draw(_: bool, binding: dict[str, Any]) -> None:
         st.toggle(label, **binding, **_explained(label, options))
 
-    return bound(name, switch, default, draw, label=label)
+    return bound(name, switch, default, draw, clears, label=label)
 
 
 def one_of(choices: Sequence[str] | Mapping[str, str]) -> Callable[[str], str]:

@@ -1,0 +1,114 @@
+"""Cutting an operation's numbers down to what a link to another page can carry."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from floatviz.device.diagnosis.records import Operands
+from floatviz.device.model_records import MAX_CARRIED_VALUES, Calculation, Dot, Excerpt, Stretch
+from floatviz.exact.errors import InputError
+from floatviz.formula.evaluation import evaluate
+
+Array = NDArray[np.float32]
+Position = tuple[int, ...]
+
+_PRODUCTS = ("mm", "addmm", "bmm", "baddbmm")
+_OF_ONE_VALUE = {
+    "add": "{} + {}",
+    "sub": "{} - {}",
+    "mul": "{} * {}",
+    "div": "{} / {}",
+    "pow": "{} ** {}",
+    "neg": "-{}",
+    **{
+        name: name + "({})"
+        for name in "sqrt rsqrt exp log tanh sin cos sigmoid silu gelu relu abs".split()
+    },
+}
+_OF_A_ROW = {"mean": "mean(x)", "sum": "sum(x)", "_softmax": "softmax(x)", "softmax": "softmax(x)"}
+
+
+def excerpt_of(operands: Operands, original_weights: Array | None = None) -> Excerpt:
+    """Around the value that was rounded furthest, or else the largest.
+
+    `original_weights` are the module's, with a row for each output, before a scheme stored them.
+    """
+    true, result = np.atleast_1d(operands.true), np.atleast_1d(operands.result)
+    worst = operands.operation.worst
+    position = worst.position if worst and worst.position else _largest(true)
+    start = position[-1] - position[-1] % MAX_CARRIED_VALUES
+    row, name = _stretch(true[position[:-1]], start), operands.operation.name
+    dot = _dot(operands, position) if name in _PRODUCTS else None
+    weights = None
+    if original_weights is not None and name == "embedding":
+        weights = row
+    elif original_weights is not None and dot and len(position) == 2:
+        weights = _stretch(original_weights[position[-1]], dot.weights.start)
+    return Excerpt(
+        position=position,
+        true=float(true[position]),
+        result=float(result[position]),
+        row=row,
+        dot=dot,
+        weights=weights,
+        calculation=_calculation(operands, position, float(result[position])),
+    )
+
+
+def _largest(values: Array) -> Position:
+    sizes = np.where(np.isfinite(values), np.abs(values), -1)
+    return tuple(map(int, np.unravel_index(sizes.argmax(), values.shape)))
+
+
+def _stretch(row: Array, start: int) -> Stretch:
+    return Stretch(tuple(row[start : start + MAX_CARRIED_VALUES].tolist()), start, len(row))
+
+
+def _dot(operands: Operands, position: Position) -> Dot | None:
+    *bias, rows, columns = operands.arguments
+    *batch, row, column = position
+    inputs, weights = rows[*batch, row], columns[*batch, :, column]
+    if not (np.isfinite(inputs).all() and np.isfinite(weights).all()):
+        return None
+    starts = np.arange(0, len(inputs), MAX_CARRIED_VALUES)
+    sizes = np.add.reduceat(np.abs(inputs.astype(float) * weights), starts)
+    start = int(starts[sizes.argmax()])
+    return Dot(_stretch(inputs, start), _stretch(weights, start), bool(bias))
+
+
+def _calculation(operands: Operands, position: Position, result: float) -> Calculation | None:
+    """None unless Formula gives the very same result, as it would not for an unusual option."""
+    written = _written(operands, position)
+    if written is None:
+        return None
+    formula, variables = written
+    try:
+        values = evaluate(formula, operands.operation.format, variables, rules="torch").values
+    except InputError:
+        return None
+    value = values[position[-1] if len(values) > 1 else 0]
+    if value != result and not (math.isnan(value) and math.isnan(result)):
+        return None
+    return Calculation(formula, ", ".join(f"{name} = {each}" for name, each in variables.items()))
+
+
+def _written(operands: Operands, position: Position) -> tuple[str, dict[str, str]] | None:
+    name, shape = operands.operation.name, np.atleast_1d(operands.result).shape
+    if name in _OF_A_ROW:
+        rows = np.atleast_1d(operands.arguments[0])
+        place = position[: rows.ndim - 1]
+        is_along_rows = shape in (rows.shape, rows.shape[:-1], (*rows.shape[:-1], 1))
+        if not is_along_rows or rows.shape[-1] > MAX_CARRIED_VALUES:
+            return None
+        return _OF_A_ROW[name], {"x": f"[{', '.join(map(str, rows[place]))}]"}
+    if name not in _OF_ONE_VALUE:
+        return None
+    terms, variables = [], {}
+    for letter, argument in zip("xy", operands.arguments, strict=False):
+        if isinstance(argument, np.ndarray):
+            terms.append(letter)
+            variables[letter] = repr(float(np.broadcast_to(argument, shape)[position]))
+        else:  # a Python number, which torch treats otherwise than a tensor
+            terms.append(repr(argument))
+    return _OF_ONE_VALUE[name].format(*terms), variables

@@ -1,0 +1,1 @@
+"""What a precision does to a text model, as the Model page tells it."""
