@@ -19,8 +19,8 @@ class Quantized(Result):
 
     scheme: Scheme
     values: Array  # what the codes stand for, in the shape of the input
-    codes: Array  # integers, or the bits of small floats; a byte each
-    scales: Array  # one for the tensor, for each channel, or for each block of each row
+    codes: Array  # integers, the bits of small floats, or nf4's level numbers; a byte each
+    scales: Array  # one for the tensor, for each channel, or for each block
     zero_points: Array | None  # of integer schemes, shaped like `scales`
     tensor_scale: float | None  # nvfp4's second scale, which multiplies the others
     bits_per_value: float  # all that must be stored, scales and zero points included
@@ -71,11 +71,12 @@ def quantize(
 ) -> Quantized:
     """Store the numbers `x` (an array, a torch tensor or a list) as short codes that share scales.
 
-    `scheme` is a name such as "int8", "int4", "fp8", "mxfp4" or "nvfp4"; a scheme as it prints,
+    `scheme` is a name such as "int8", "fp8", "mxfp4", "q4_0" or "nf4"; a scheme as it prints,
     such as "int8 per channel"; or a format of up to 8 bits, which is then given a scale.
     `per` says what shares a scale: the "tensor", each "channel" (the first axis), or each group
     of so many values along the last axis. Integers are symmetric unless `zero_point` is set, as
-    it is for uint8. The arithmetic is float32, or float64 if `x` is.
+    it is for uint8. The arithmetic is float32, or float64 if `x` is. The schemes that a library
+    defines (q4_0, q8_0, nf4 and fp8-block) have blocks of their own, and always work in float32.
 
     Returns a `Quantized`, whose arrays are torch tensors on the device of `x` if `x` is one.
     Raises InputError for an unknown scheme, an option that it lacks, or no numbers.
