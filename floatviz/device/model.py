@@ -20,6 +20,7 @@ from floatviz.device.model_records import (
     MAX_PROMPT_TOKENS,
     WRITTEN_TOKENS,
     About,
+    BuiltIn,
     Excerpt,
     Model,
     Passage,
@@ -109,6 +110,13 @@ def excerpt(
     if precision.scheme and isinstance(weight, Tensor) and weight.ndim == 2:
         return excerpt_of(operands, weight.transpose(0, output_axis(owner)).numpy(force=True))
     return excerpt_of(operands)
+
+
+def warm_up(precisions: Sequence[Precision]) -> None:
+    """Load all that the built-in model's first visitor would wait for."""
+    passage = write_in_fp32(BuiltIn(), "")
+    comparison(BuiltIn(), passage, precisions)
+    diagnosis(BuiltIn(), passage, precisions[0])
 
 
 def _inputs(module: torch.nn.Module, passage: Passage) -> dict[str, Tensor]:

@@ -37,19 +37,18 @@ def excerpt_of(operands: Operands, original_weights: Array | None = None) -> Exc
     true, result = np.atleast_1d(operands.true), np.atleast_1d(operands.result)
     worst = operands.operation.worst
     position = worst.position if worst and worst.position else _largest(true)
-    start = position[-1] - position[-1] % MAX_CARRIED_VALUES
-    row, name = _stretch(true[position[:-1]], start), operands.operation.name
-    dot = _dot(operands, position) if name in _PRODUCTS else None
-    weights = None
-    if original_weights is not None and name == "embedding":
-        weights = row
-    elif original_weights is not None and dot and len(position) == 2:
-        weights = _stretch(original_weights[position[-1]], dot.weights.start)
+    row, name = true[position[:-1]], operands.operation.name
+    near = _stretch(row, _neighbours(position[-1]))
+    dot = weights = None
+    if name in _PRODUCTS:
+        dot, weights = _dot(operands, position, original_weights)
+    elif name == "embedding" and original_weights is not None:
+        weights = near
     return Excerpt(
         position=position,
         true=float(true[position]),
         result=float(result[position]),
-        row=row,
+        row=near,
         dot=dot,
         weights=weights,
         calculation=_calculation(operands, position, float(result[position])),
@@ -61,20 +60,32 @@ def _largest(values: Array) -> Position:
     return tuple(map(int, np.unravel_index(sizes.argmax(), values.shape)))
 
 
-def _stretch(row: Array, start: int) -> Stretch:
-    return Stretch(tuple(row[start : start + MAX_CARRIED_VALUES].tolist()), start, len(row))
+def _neighbours(place: int) -> slice:
+    start = place - place % MAX_CARRIED_VALUES
+    return slice(start, start + MAX_CARRIED_VALUES)
 
 
-def _dot(operands: Operands, position: Position) -> Dot | None:
+def _stretch(row: Array, places: slice | NDArray[np.intp]) -> Stretch:
+    return Stretch(tuple(row[places].tolist()), len(row))
+
+
+def _dot(
+    operands: Operands, position: Position, original_weights: Array | None
+) -> tuple[Dot | None, Stretch | None]:
+    """The rows that make the value at `position`, and the same weights before any scheme."""
     *bias, rows, columns = operands.arguments
     *batch, row, column = position
     inputs, weights = rows[*batch, row], columns[*batch, :, column]
     if not (np.isfinite(inputs).all() and np.isfinite(weights).all()):
-        return None
-    starts = np.arange(0, len(inputs), MAX_CARRIED_VALUES)
-    sizes = np.add.reduceat(np.abs(inputs.astype(float) * weights), starts)
-    start = int(starts[sizes.argmax()])
-    return Dot(_stretch(inputs, start), _stretch(weights, start), bool(bias))
+        return None, None
+    sizes = np.abs(inputs.astype(float) * weights)
+    places: slice | NDArray[np.intp] = np.sort(np.argsort(-sizes)[:MAX_CARRIED_VALUES])
+    originals = None
+    if original_weights is not None and original_weights.shape == columns.T.shape:
+        places = _neighbours(int(sizes.argmax()))  # so that a scheme's blocks stay whole
+        originals = _stretch(original_weights[column], places)
+    dot = Dot(_stretch(inputs, places), _stretch(weights, places), bool(bias), originals is None)
+    return dot, originals
 
 
 def _calculation(operands: Operands, position: Position, result: float) -> Calculation | None:

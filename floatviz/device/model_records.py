@@ -35,7 +35,6 @@ class Stretch(NamedTuple):
     """Some or all of one row of a tensor."""
 
     values: tuple[float, ...]
-    start: int
     row_length: int
 
     @property
@@ -49,6 +48,7 @@ class Dot(NamedTuple):
     inputs: Stretch
     weights: Stretch
     has_bias: bool
+    keeps_largest: bool  # which products a long row keeps: the largest, or else neighbours
 
 
 class Calculation(NamedTuple):

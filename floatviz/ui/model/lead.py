@@ -30,7 +30,9 @@ def show(setting: Setting, about: About, outcome: Outcome, chosen: Operation) ->
         _switch(fix, is_on=outcome.fix is not None)
     elif outcome.diagnosis.cause:
         layout.note("No fix was found that keeps only a few modules in fp32.")
-    markup.show(picture.html(outcome, chosen), tag("p.note", _about(setting.model, about)))
+    # A lesson has little room, and its own words.
+    note = None if address.current().embedded else tag("p.note", _about(setting.model, about))
+    markup.show(picture.html(outcome, chosen), note)
 
 
 def source(diagnosis: Diagnosis) -> str:
@@ -40,7 +42,7 @@ def source(diagnosis: Diagnosis) -> str:
 def _texts(setting: Setting, outcome: Outcome) -> Markup:
     prompt = setting.prompt.rstrip()
     if len(prompt) > _PROMPT_SHOWN:
-        prompt = f"…{prompt[-_PROMPT_SHOWN:]}"
+        prompt = f"…{prompt[-_PROMPT_SHOWN:].split(maxsplit=1)[-1]}"  # from a word's start
     precision = outcome.diagnosis.precision
     name = [picture.chip(precision), " with the fix" if outcome.fix else None]
     return tag(

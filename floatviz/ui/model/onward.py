@@ -72,6 +72,8 @@ def _tensor_of_weights(weights: Stretch, scheme: Scheme) -> list[object]:
 
 def _linear(dot: Dot, format: str, scheme: Scheme | None, weights: Stretch | None) -> list[object]:
     said = f" adds up {_share(dot.inputs, 'product')} of this value"
+    if dot.keeps_largest and not dot.inputs.is_whole:
+        said += ", the largest"
     if dot.has_bias:
         said += ", without the bias"
     quantizing = {}

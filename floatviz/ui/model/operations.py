@@ -35,6 +35,7 @@ def show(setting: Setting, passage: Passage, outcome: Outcome, operation: Operat
         excerpt = waiter.excerpt(passage, outcome, operation)
     card = tag(
         "div.chosen",
+        tag("span.anchor", data_part="operation"),
         _figures(operation, is_blamed=operation == outcome.blamed),
         onward.links(excerpt, operation, setting.precision),
     )
@@ -45,7 +46,7 @@ def show(setting: Setting, passage: Passage, outcome: Outcome, operation: Operat
         [layer.operations.index(operation)],
     )
     markup.show(
-        tag("div.fitted", tag("div.model-operations", _steps(layer, operation), card)),
+        tag("div.fitted", tag("div.model-operations", card, _steps(layer, operation))),
         tag("details.as-table", tag("summary", "As a table"), table),
     )
     layout.note(
@@ -71,6 +72,7 @@ def _step(operation: Operation, is_chosen: bool) -> Markup:
         operation.name,
         href=address.current().changed(op=operation.number),
         data_link="stay",
+        data_shows="operation",
         aria_current="true" if is_chosen else None,
         title=f"Own error {error_text(operation.own_error)}",
     )

@@ -58,11 +58,21 @@ def html(outcome: Outcome, chosen: Operation) -> Markup:
     top = min(max(math.log10(largest) + 1, _USUAL_POWER), _HIGHEST_POWER)
     axis, stride = Axis(_LOWEST_POWER, top), math.ceil(len(operations) / _MOST_BARS)
     errors = _errors_so_far(operations)
-    layers = [_layer(outcome, layer, chosen, axis, stride, errors) for layer in outcome.layers]
-    element = "div.layers.few" if len(layers) <= _FEW_LAYERS else "div.layers"
+    is_few = len(outcome.layers) <= _FEW_LAYERS
+    layers = [
+        tag(
+            "a",
+            _bars(layer, axis, stride, errors, outcome.blamed),
+            _name(layer, names_stack=not is_few),
+            **_link(outcome, layer, chosen),
+            style=f"--bars:{math.ceil(len(layer.operations) / stride)}",
+        )
+        for layer in outcome.layers
+    ]
+    element = "div.layers.few" if is_few else "div.layers"
     plot = tag(element, layers, role="group", aria_label="Layers")
     return tag(
-        "figure.model-picture",
+        "figure.model-picture.compact" if address.current().embedded else "figure.model-picture",
         tag("div.plot", _scales(format, axis), plot),
         _caption(outcome, stride),
     )
@@ -114,27 +124,38 @@ def _scales(format: Format, axis: Axis) -> Markup:
     return tag("div.scales", magnitudes, tag("div.errors", tag("b", "Error so far"), ticks))
 
 
-def _layer(
-    outcome: Outcome, layer: Layer, chosen: Operation, axis: Axis, stride: int, errors: list[float]
+def _link(outcome: Outcome, layer: Layer, chosen: Operation) -> dict[str, object]:
+    error = error_text(layer.error)
+    summary = f"{module_name(layer.name)}: largest {about(layer.largest)}, error {error}"
+    return {
+        "href": address.current().changed(op=outcome.most_telling(layer.operations).number),
+        "data_link": "stay",
+        "data_shows": "operations",
+        "aria_label": f"{summary}, with overflow" if layer.overflows else summary,
+        "aria_current": "true" if chosen in layer.operations else None,
+        "title": summary,
+    }
+
+
+def _name(layer: Layer, names_stack: bool) -> Markup:
+    """In full and in short, for the stylesheet to pick from. Block 0 may also name its stack."""
+    stack, _, last_part = layer.name.rpartition(".")
+    return tag(
+        "span.name",
+        tag("b", stack) if names_stack and last_part == "0" else None,
+        tag("span.full", layer.name or "top level"),
+        tag("span.short", last_part or "top"),
+    )
+
+
+def _bars(
+    layer: Layer, axis: Axis, stride: int, errors: list[float], blamed: Operation | None
 ) -> Markup:
     operations = layer.operations
     groups = [operations[start : start + stride] for start in range(0, len(operations), stride)]
-    name = module_name(layer.name)
-    summary = f"{name}: largest {about(layer.largest)}, error {error_text(layer.error)}"
-    is_chosen = operations[0].number <= chosen.number <= operations[-1].number
-    last_part = layer.name.rpartition(".")[2]
-    return tag(
-        "a",
-        tag("span.magnitudes", [_bar(group, axis, outcome.blamed) for group in groups]),
+    return markup.join(
+        tag("span.magnitudes", [_bar(group, axis, blamed) for group in groups]),
         tag("span.errors", [_error_bar(errors[group[-1].number]) for group in groups]),
-        tag("span.name", tag("span", layer.name or "top level"), tag("span", last_part or "top")),
-        href=address.current().changed(op=outcome.most_telling(operations).number),
-        data_link="stay",
-        data_shows="operations",
-        aria_label=f"{summary}, with overflow" if layer.overflows else summary,
-        aria_current="true" if is_chosen else None,
-        title=summary,
-        style=f"--bars:{len(groups)}",
     )
 
 

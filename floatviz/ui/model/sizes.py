@@ -1,9 +1,12 @@
 """Size against quality: a row for each format and scheme, which chooses it when clicked."""
 
+import time
 from pathlib import Path
 
+import streamlit as st
 from markupsafe import Markup
 
+from floatviz.device.diagnosis.precisions import Precision
 from floatviz.device.diagnosis.results import Row
 from floatviz.device.model_records import Passage
 from floatviz.exact.printing import about
@@ -16,6 +19,12 @@ from floatviz.ui.model.choices import Setting
 from floatviz.ui.model.picture import ERRORS, colour_of, error_text
 
 _HEAD = ("Precision", "Size", "Error", "Verdict", "Same top token", "KL divergence", "Perplexity")
+_NOTE = (
+    "★ marks those that nothing of their size beats. The error's bar grows by a fifth for each "
+    "factor of ten. No fix is applied. A scheme stores only the weights, and the arithmetic stays "
+    "in fp32. A format of 8 bits or fewer is given one scale for each tensor."
+)
+_REDRAW_SECONDS = 0.5
 
 
 def show(setting: Setting, passage: Passage) -> None:
@@ -24,21 +33,32 @@ def show(setting: Setting, passage: Passage) -> None:
     if setting.precision not in PRECISIONS:
         batches.append((setting.precision,))
     rows: list[Row] = []
-    with work.waiting(setting, "sizes") as waiter:
-        for number, batch in enumerate(batches, 1):
-            doing = f"Trying {batch[0]}, {number} of {len(batches)}"
-            rows += waiter.rows(passage, batch, doing if len(batch) == 1 else "Trying each one")
+    status, table, drawn_at = st.container(), st.empty(), time.monotonic()
+    try:
+        with status, work.waiting(setting, "sizes") as waiter:
+            for number, batch in enumerate(batches, 1):
+                doing = f"Trying {batch[0]}, {number} of {len(batches)}"
+                rows += waiter.rows(passage, batch, doing if len(batch) == 1 else "Trying each")
+                if number < len(batches) and time.monotonic() - drawn_at > _REDRAW_SECONDS:
+                    markup.show(_table(rows, setting.precision), into=table)
+                    drawn_at = time.monotonic()
+    except work.Stopped:
+        markup.show(_table(rows, setting.precision) if rows else None, into=table)
+        raise
+    finding = layout.finding_html(SizeAgainstQuality(tuple(rows)).finding, source="simulated")
+    markup.show(finding, _table(rows, setting.precision), into=table)
+
+
+def _table(rows: list[Row], chosen: Precision) -> Markup:
     study = SizeAgainstQuality(tuple(rows))
-    layout.finding(study.finding, source="simulated")
-    ordered = study.by_size
-    cells = [_cells(study, row) for row in ordered]
-    marked = [place for place, row in enumerate(ordered) if row.precision == setting.precision]
-    markup.show(tag("div.model-sizes", markup.table("Size against quality", _HEAD, cells, marked)))
-    layout.note(
-        "★ marks those that nothing of their size beats. Each step along an error's bar is ten "
-        "times the last. No fix is applied. A scheme stores only the weights, and the arithmetic "
-        "stays in fp32; a format of 8 bits or fewer is given one scale for each tensor."
-    )
+    shown, note = study.by_size, _NOTE
+    if address.current().embedded:
+        shown = [row for row in shown if study.is_unbeaten(row) or row.precision == chosen]
+        note = f"★ marks those of the {len(rows)} tried that nothing of their size beats."
+    marked = [place for place, row in enumerate(shown) if row.precision == chosen]
+    cells = [_cells(study, row) for row in shown]
+    table = markup.table("Size against quality", _HEAD, cells, marked)
+    return tag("div.model-sizes", table, tag("p.note", note))
 
 
 def _cells(study: SizeAgainstQuality, row: Row) -> list[object]:
