@@ -188,7 +188,7 @@ _PAGES = (
         question="Are fewer bits faster here?",
         group="Hardware",
         icon="speed",
-        parameters="ops size older cores long op device".split(),
+        parameters="ops formats size older cores long op device".split(),
         parts="lead why sizes rates code".split(),
     ),
 )

@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from floatviz.device.speed_records import OPERATIONS, Setup
+from floatviz.device.speed_records import BASELINE, OPERATIONS, Setup
 from floatviz.device.speed_series import SIZES
 from floatviz.exact.errors import InputError
 from floatviz.studies.speed.race import Race
@@ -19,8 +19,10 @@ def main() -> None:
         setup = Setup(device.kind, device.formats)
         why_not_older = running.abilities(setup).why_not_older
         size = controls.choice("size", "Size", "largest", SIZE_LABELS, label_visibility="collapsed")
-        with controls.more(evident=["ops"]):
+        with controls.more(evident=["ops", "formats"]):
             operations = controls.several("ops", "Operations", list(OPERATIONS), LABELS)
+            rivals = [format for format in device.formats if format != BASELINE]
+            chosen = controls.several("formats", f"Compare with {BASELINE}", rivals, rivals)
             all_cores = device.kind == "cpu" and controls.toggle(
                 "cores",
                 "Use every core",
@@ -35,11 +37,14 @@ def main() -> None:
         )
     if not operations:
         raise InputError("Choose at least one operation under Options.")
+    if not chosen:
+        raise InputError(f"Choose at least one format to compare with {BASELINE}, under Options.")
     if older and why_not_older:
         layout.note(why_not_older)
         older = False
 
-    setup = setup._replace(all_cores=all_cores, long=long)
+    formats = tuple(format for format in device.formats if format in (BASELINE, *chosen))
+    setup = setup._replace(formats=formats, all_cores=all_cores, long=long)
 
     def so_far() -> Race:
         return Race(

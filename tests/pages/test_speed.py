@@ -66,3 +66,11 @@ def test_a_lesson_gets_the_parts_it_asks_for_and_no_controls():
         or app.toggle
         or any("download" in shown.proto.body for shown in app.get("html"))
     )
+
+
+def test_only_the_chosen_formats_are_compared():
+    visit = Visit("speed?device=cpu&ops=view&formats=bf16&open=sizes,rates,code")
+    assert "bf16" in visit.text and "fp16" not in visit.text and not visit.problems
+    assert "torch.bfloat16" in visit.app.code[-1].value
+    assert "torch.float16" not in visit.app.code[-1].value
+    assert "at least one format" in Visit("speed?formats=").problems[0]
