@@ -85,3 +85,22 @@ def test_shares_note_can_be_read(visit, theme):
     found = Axe().run(page, {"include": [".sharing .note"]}, {"runOnly": ["color-contrast"]})
     (passed,) = found.response["passes"]
     assert passed["nodes"][0]["any"][0]["data"]["contrastRatio"] >= 4.5
+
+
+@pytest.mark.parametrize(
+    "query",
+    ["f=x%2B1&vars=x=0&n=2200", "f=x-0.0001&vars=x=1", "f=x%2B0.0001&vars=x=1"],
+    ids=["right", "top", "bottom"],
+)
+def test_the_label_of_a_stall_is_whole_at_any_edge_of_its_chart(visit, query):
+    page = visit(f"formula?view=repeat&{query}", **PHONE)
+    label = page.locator(".textpoint text")
+    label.scroll_into_view_if_needed()
+    corners_are_seen = """label => {
+        label.style.pointerEvents = 'all';
+        for (const other of document.querySelectorAll('.draglayer')) other.remove();
+        const { left, right, top, bottom } = label.getBoundingClientRect();
+        const isSeen = (x, y) => document.elementFromPoint(x, y) === label;
+        return [isSeen(left + 1, top + 3), isSeen(right - 1, bottom - 3)];
+    }"""
+    assert label.evaluate(corners_are_seen) == [True, True]

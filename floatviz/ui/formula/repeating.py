@@ -8,6 +8,8 @@ from floatviz.studies.formula.overlay import Overlay
 from floatviz.ui import charts, controls, layout, markup, palette
 from floatviz.ui.formula import lines, snippet
 
+_LATE = 0.8  # past this share of the axis, a phone has no room for a label on the right
+
 
 def show(asked: Asked) -> snippet.Maker:
     typed = left_side(asked.formula)
@@ -47,13 +49,20 @@ def _chart(repeats: Overlay[Repeat]) -> None:
         traces.append(lines.trace(repeats, line, x, (repeated.values[n] for n in x)))
         if repeated.stall and repeated.is_stuck:
             side = "top" if repeated.values[-1] > repeated.true_values[-1] else "bottom"
-            stall = {"mode": "markers+text", "text": ["stalls"], "textposition": f"{side} right"}
+            has_room = repeated.stall < _LATE * times
+            stall = {
+                "mode": "markers+text",
+                "text": ["stalls"],
+                "textposition": f"{side} {'right' if has_room else 'center'}",
+                "cliponaxis": False,
+            }
             at = [repeated.stall - 1], [repeated.values[-1]]
             traces.append(charts.line(*at, line.format, showlegend=False, **stall))
     charts.show(
         traces,
         "The value after each repeat, beside the true one",
-        height=290,
+        height=270,
+        legend={"orientation": "h", "x": 0, "y": 1.06, "yanchor": "bottom"},  # above any label
         xaxis=charts.axis("repeats"),
         yaxis=charts.axis(charts.label(first.variable)),
     )
