@@ -24,6 +24,7 @@ T = TypeVar("T")
 MAX_FORMATS = 16
 USUAL_FORMATS = ("fp32", "fp16", "bf16")
 MAX_SEED = 2**31 - 1
+_PLACEHOLDER_LENGTH = 200
 
 # While a closed menu's controls are read: the settings among them that are not at their default.
 _unseen: ContextVar[dict[str, str] | None] = ContextVar("unseen", default=None)
@@ -147,11 +148,13 @@ def text(
 ) -> str:
     """Text as typed. The page parses it, so that a mistake stays in the box beside its message."""
 
-    def draw(_: str, binding: dict[str, Any]) -> None:
+    def draw(typed: str, binding: dict[str, Any]) -> None:
+        # Streamlit draws a box empty before it fills it, so its text stands in meanwhile.
+        shared = {"placeholder": typed[:_PLACEHOLDER_LENGTH], **binding, **options}
         if lines > 1:
-            st.text_area(label, height=30 + 24 * lines, **binding, **options)
+            st.text_area(label, height=30 + 24 * lines, **shared)
         else:
-            st.text_input(label, autocomplete="off", **binding, **options)
+            st.text_input(label, autocomplete="off", **shared)
 
     return bound(name, str, default, draw, clears, label=label, implies=implies)
 
@@ -176,8 +179,11 @@ def integer(
     clears: Sequence[str] = (),
     **options: Any,
 ) -> int:
-    def draw(_: int, binding: dict[str, Any]) -> None:
-        st.number_input(label, low, high, **binding, **_explained(label, _wide(150, options)))
+    def draw(value: int, binding: dict[str, Any]) -> None:
+        # Without a default, the box would show `low` for a moment as it appears.
+        st.number_input(
+            label, low, high, value, **binding, **_explained(label, _wide(150, options))
+        )
 
     return bound(name, whole_number(low, high), default, draw, clears, label=label)
 
@@ -299,7 +305,9 @@ def formats(
     **options: Any,
 ) -> list[Format]:
     def draw(chosen: list[str], binding: dict[str, Any]) -> None:
-        names = list(dict.fromkeys([*FORMATS, *chosen]))
+        # Enter takes the best match in the list, which for e2m1 must not be e2m1fn.
+        without_fn = [name.removesuffix("fn") for name in FORMATS]
+        names = list(dict.fromkeys([*FORMATS, *without_fn, *chosen]))
         st.multiselect(
             label, names, accept_new_options=True, select_all=False, **binding, **options
         )

@@ -135,3 +135,39 @@ def test_it_works_embedded_in_a_course_page(visit, server):
     frame.get_by_role("button", name="Share").click()
     expect(frame.get_by_role("code")).to_have_text(f"{server.url}?x=1/3")
     assert not frame.locator(".problem:visible").count()
+
+
+def test_enter_in_the_formats_box_takes_a_name_that_begins_another_as_it_is(visit):
+    page = visit("formats?formats=fp16")
+    box, chosen = page.get_by_role("combobox", name="Formats"), ["fp16"]
+    for typed in ("e2m1", "e3m2", "e2m3"):
+        box.click()
+        box.press_sequentially(typed)
+        expect(page.get_by_role("option").first).to_contain_text(typed)
+        box.press("Enter")
+        chosen.append(typed)
+        expect(page.locator("[data-tag]")).to_have_text(chosen)
+        settle(page)
+
+
+RECORD_BOXES = """
+    window.shown = {};
+    new MutationObserver(() => {
+        for (const box of document.querySelectorAll('.stMain :is(input, textarea)[aria-label]')) {
+            (shown[box.ariaLabel] ??= new Set()).add(box.value || box.placeholder);
+        }
+    }).observe(document, { subtree: true, childList: true, attributes: true });
+"""
+
+
+@pytest.mark.parametrize(
+    ("link", "boxes"),
+    [("sum?x=0.7&n=50", {"Term": "0.7", "How many": "50"}), ("formula?f=1/3", {"Formula": "1/3"})],
+)
+def test_after_a_reload_a_box_shows_its_value_from_the_start(visit, link, boxes):
+    page = visit(link)
+    page.add_init_script(RECORD_BOXES)
+    page.reload()
+    settle(page)
+    for label, value in boxes.items():
+        assert page.evaluate("label => [...shown[label]]", label) == [value]
