@@ -20,7 +20,7 @@ _NUMBER = re.compile(r"(?<![\w.])(?<!\w-)(-?\d+(?:,\d{3})*(?:\.\d+)?(?:e-?\d+)?)
 
 def numbers(text):
     """Those that stand alone: fp16 and H100 are names, and 2³ is 8."""
-    text = text.replace("−", "-").replace("2³", "8").replace("2²", "4")
+    text = text.replace("−", "-").replace("2³", "8").replace("2²", "4").replace("2¹¹", "2048")
     return {Fraction(found.replace(",", "")) for found in _NUMBER.findall(text)}
 
 
@@ -104,7 +104,7 @@ CLAIMS = {
         Claims([Fraction(5)], (binary(5), *(2**place for place in (1, 2)))),
         Claims([Fraction("0.75")], (binary("0.75"), 2**-1, 2**-2, 2)),
         Claims([Fraction("1.6")], (int("011", 2) / 2**3, 2)),
-        Claims([Fraction("2.5e-3")], (Fraction("2.5e-3") * 10**3, 3, 10**3)),
+        Claims([Fraction("6.25e-2"), "6.25 / 100"], (2,)),
         Claims([Fraction("6.5")], (binary("6.5"), binary(6.5 / 4), 2, 2**2)),
     ],
     "bits": [
@@ -115,7 +115,10 @@ CLAIMS = {
                 *(FP16.bias, _BIASED, 2 ** (_BIASED - FP16.bias), 2 ** (_BIASED - FP16.bias - 1)),
             ),
         ),
-        Claims(["0.1000000014…"], (brief(stored("0.1", "fp32").value).rstrip("…"),)),
+        Claims(
+            ["0.1000000014…", "0.100000000000000005…"],
+            (brief(stored("0.1", "fp32").value).rstrip("…"),),
+        ),
         Claims(
             [first_missing("fp16"), stored(2049, "fp16").value],
             (
@@ -147,7 +150,10 @@ CLAIMS = {
         Claims([stored(257, "bf16").value], (BF16.precision, first_missing("bf16") - 1)),
         Claims([_PI, _CUT_PI], (_PI, _CUT_PI)),
         Claims([_PI]),
-        Claims(["int4"], (len(fv.quantize([1.0], "int4").scheme.element).bit_length() - 1,)),
+        Claims(
+            ["int4", "steps are even"],
+            (len(fv.quantize([1.0], "int4").scheme.element).bit_length() - 1,),
+        ),
     ],
     "sum": [
         Claims(
@@ -207,11 +213,11 @@ CLAIMS = {
     "cuda": [
         Claims([half("x*s"), half("fp16(fp32(x)*s)")], (_COMPUTE_CAPABILITY,)),
         Claims([NATIVE, THROUGH_FLOAT]),
-        Claims([half("fma(x, s, b)"), NATIVE]),
+        Claims([half("fma(x, s, b)"), "__hfma", "__float2half"]),
     ],
     "linear": [
         Claims([FP32.precision], (FP16.precision, FP32.precision)),
-        Claims([FP16.precision], (first_missing("fp16") - 1, FP16.precision)),
+        Claims([FP16.precision, "gives 1", "gives 0"], (2**FP16.precision, FP16.precision)),
         Claims([FP32.precision], tuple(GPUS[gpu].cores["fp16"].block for gpu in ("v100", "h100"))),
         Claims(None, (BF16.precision, FP32.precision)),
         Claims(None),

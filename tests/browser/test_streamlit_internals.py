@@ -63,7 +63,7 @@ def test_every_selector_matches_something(visit):
 
     unseen = our_selectors()
     assert len(unseen) > 25
-    unseen = still_unseen(watched("sum?present=1"))
+    unseen = still_unseen(watched("sum?terms=list&present=1"))
     unseen = still_unseen(watched("lessons?lesson=sum&step=1&guess=a"))
 
     for link in ("formats", "formula", ""):

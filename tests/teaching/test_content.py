@@ -35,6 +35,8 @@ FAILURES = {each.name: each for symptom in symptoms().values() for each in sympt
 
 
 def given(experiment):
+    if experiment is None:
+        return {0, 1}
     return numbers(" ".join(experiment.parameters.values()).replace(",", ", ")) | {0, 1}
 
 
@@ -100,20 +102,27 @@ def result_of(experiment):
         mode = asked.get("mode", "nearest-even")
         return stored(x, asked["format"], mode=mode, saturate="saturate" in asked)
     if experiment.page == "formula":
-        arguments = asked["f"], asked["format"], read_variables(asked["vars"])
+        arguments = asked["f"], asked["format"], read_variables(asked.get("vars", ""))
         if "n" in asked:
             [variable] = arguments[2]
             return repeat(*arguments, times=int(asked["n"]), variable=variable).result
-        return fv.evaluate(*arguments).result
+        return fv.evaluate(*arguments, mode=asked.get("mode", "nearest-even")).result
     values = (asked.pop("x", None) or asked.pop("values")).split(",")
     asked.setdefault("accumulator", asked["storage"])
     times = [asked.pop("times")] if "times" in asked else None
     return fv.accumulate(values, factors=times, repeat=int(asked.pop("n", 1)), **asked).result
 
 
-_IN_ORDER = fv.accumulate([2**24, 1, 1, 1], "fp32", accumulator="fp32").result.value
+def second_result(name):
+    experiment = FAILURES[name].cause.experiment
+    second = experiment.parameters | {"f": experiment.parameters["g"]}
+    return result_of(experiment._replace(parameters=second)).value
+
+
 IN_THE_GALLERY = {
-    "batch-order": {_IN_ORDER},
+    "batch-order": {second_result("batch-order")},
+    "variance-cancel": {second_result("variance-cancel")},
+    "sigmoid-ties": {9, 7},  # which its formulas negate
     "tf32-identity": {fv.get_format("tf32").precision},
     "rope-bf16": {stored(15962, "bf16").value},
     "timestep-bf16": {stored("988.4937", "bf16").value} & {stored("987.1741", "bf16").value},
@@ -131,10 +140,14 @@ def test_a_failure_and_its_remedy_give_what_they_promise(name):
     assert numbers(failure.title) <= given(failure.cause.experiment)
 
 
+def test_every_failure_under_nan_reaches_it():
+    assert {failure.cause.gives for failure in symptoms()["nan"].failures} == {"NaN"}
+
+
 def test_the_failures_are_reported_ones():
     cases = {case["id"]: case for case in json.loads(shared_data("cases.json").read_text())}
     # These show a difference of two reported values, or what one of them leads to.
-    derived = {"mask-1e9", "beta2-bf16", "timestep-bf16", "sigmoid-ties"}
+    derived = {"mask-1e9", "beta2-bf16", "timestep-bf16", "variance-cancel"}
     assert set(FAILURES) <= set(cases)
     for name in set(FAILURES) - derived:
         reported = [check["value"] for check in cases[name]["checks"]]
@@ -143,4 +156,5 @@ def test_the_failures_are_reported_ones():
 
 @pytest.mark.parametrize(("name", "place"), STEPS)
 def test_a_question_shows_something(name, place):
-    assert built_in()[name].steps[place].exhibits
+    step = built_in()[name].steps[place]
+    assert step.exhibits or not step.question
