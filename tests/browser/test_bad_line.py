@@ -200,6 +200,41 @@ def test_bits_clicked_during_a_drop_count_once_and_in_order(tab):
     expect(tab.bit("fp16", 15)).to_have_text("0")
 
 
+@pytest.mark.parametrize(
+    ("lost", "restart", "box", "text", "query"),
+    [
+        ("up", False, "Number", "0.7", {"x": "0.7"}),
+        ("down", False, "Number", "0.7", {"x": "0.7"}),
+        ("up", True, "Number", "0.7", {"x": "0.7"}),
+        ("up", False, "fp16 hex", "3C00", {"bits": "fp16:3C00"}),
+    ],
+)
+def test_what_is_typed_after_a_lost_link_outlasts_it(tab, lost, restart, box, text, query):
+    page = tab.open("?x=0.3")
+    tab.line.lose(lost)
+    page.get_by_role("link", name="1/3").click()
+    expect(page).to_have_url(re.compile("x=1"))
+    tab.enter(box, text)
+    tab.drop(restart)
+    assert tab.query == query
+    expect(tab.box(box)).to_have_value(text)
+
+
+def test_of_a_link_and_an_edit_made_offline_the_later_one_stands(tab):
+    link = tab.open("?x=0.3").get_by_role("link", name="1/3")
+    tab.cut()
+    link.click()
+    tab.enter("fp16 hex", "3C00")
+    tab.mend()
+    assert tab.query == {"bits": "fp16:3C00"}
+
+    tab.cut()
+    tab.enter("fp16 hex", "4000")
+    link.click()
+    tab.mend()
+    assert tab.query == {"x": "1/3"}
+
+
 def test_a_bit_flipped_in_a_lesson_goes_with_its_links(tab):
     page = tab.open("lessons?lesson=bits&step=1&guess=a")
     page.get_by_label(re.compile("bit 0,")).first.click()

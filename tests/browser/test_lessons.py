@@ -8,10 +8,15 @@ from floatviz.teaching.gallery import symptoms
 from floatviz.teaching.lessons import built_in
 
 PROBLEMS = ".problem:not(:empty), .stException"
+PROJECTOR = {"width": 1366, "height": 650}  # what a browser's bars leave of 1366x768
+
+
+def formats_in(text):
+    return set(re.findall(r"\b(?:fp64|fp32|tf32|fp16|bf16|int\d|e\dm\d\w*)\b", text))
 
 
 def test_a_clicker_walks_every_lesson_on_a_projector(visit):
-    page = visit("lessons?present=1")
+    page = visit("lessons?present=1", **PROJECTOR)
     reveal = page.locator(".st-key-lesson-reveal")
     experiment = reveal.locator("> :nth-child(2)")
 
@@ -34,6 +39,12 @@ def test_a_clicker_walks_every_lesson_on_a_projector(visit):
             expect(reveal).to_be_visible()
             settle(page)
             assert not unmet(claims, experiment.inner_text()), (name, number)
+            step = lesson.steps[number - 1]
+            if asked := formats_in(" ".join([step.intro, step.question, *step.choices.values()])):
+                # The finding leads with a format that the question is about, if with any.
+                finding = " ".join(experiment.locator(".finding").all_inner_texts())
+                named = sorted(formats_in(finding), key=finding.index)
+                assert set(named[:1]) <= asked, (name, number, finding)
             assert not page.locator(PROBLEMS).all_inner_texts()
             assert page.locator(".choice.right").count() == (claims.shown is not None)
             assert fits(reveal), (name, number)
@@ -59,8 +70,8 @@ def test_a_learner_guesses_flips_a_bit_and_opens_the_tool(visit):
     expect(page.locator(".finding")).to_contain_text("26")
 
 
-def test_every_gallery_link_gives_what_it_promises(visit):
-    page = visit("lessons?symptom=all")
+def test_every_gallery_link_shows_what_it_promises_and_back_returns_to_its_card(visit):
+    page = visit("lessons?symptom=all&present=1", **PROJECTOR)
     links = page.locator(".failure a")
     failures = [each for symptom in symptoms().values() for each in symptom.failures]
     outcomes = [outcome for each in failures for outcome in (each.cause, each.remedy)]
@@ -70,6 +81,11 @@ def test_every_gallery_link_gives_what_it_promises(visit):
         links.nth(place).click()
         finding = page.locator(".finding").first.inner_text()
         assert states(finding, outcome.gives), (outcome, finding)
+        expect(page.locator(".finding").first).to_be_in_viewport(ratio=1)
+        if "view=repeat" in page.url or outcome.experiment.page == "sum":
+            expect(page.locator(".stPlotlyChart").first).to_be_in_viewport(ratio=0.95)
         assert not page.locator(PROBLEMS).all_inner_texts()
         page.go_back()
         expect(page.locator(".finding")).to_have_count(0)
+        expect(links.nth(place)).to_be_focused()
+        expect(links.nth(place)).to_be_in_viewport()

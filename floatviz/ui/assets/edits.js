@@ -19,11 +19,14 @@ let carrier = null;
 let most = 0;
 let typing = null; // a box whose text has not been sent
 let destination = null; // the address that we have gone to, until the server answers
+let changesAtSetOff = 0;
+let drawnPath = null; // of the page on screen
 let touchedAt = -Infinity;
 let answeredAt = -Infinity;
 let wasConnected = true;
 let isScriptLost = false;
 let waiting = 0; // links that have been clicked and not yet followed
+let changes = 0; // counts all that the visitor types and edits
 
 /**
  * Report an edit, and return its number. One for a page needs that page's `target`.
@@ -31,6 +34,7 @@ let waiting = 0; // links that have been clicked and not yet followed
  */
 export function report(edit, { quietly = false } = {}) {
   const wasTyping = !quietly && commitTyping();
+  if (!quietly && edit.target) changes += 1;
   log.push({ ...edit, number: ++made });
   // The box's text must go first, in a message of its own.
   if (wasTyping) setTimeout(send, 30);
@@ -45,12 +49,17 @@ export function isBehind(answered, number) {
 
 let turn = Promise.resolve();
 
-/** Act once the screen shows all that the visitor has done, or all of it that will come soon. */
-export function whenCaughtUp(act, { toTheEnd = false } = {}) {
+/**
+ * Act once the screen shows all that the visitor has done, or all of it that will come soon.
+ * Offline that is a long wait, so `unlessEdited` drops an act that would undo what they do meanwhile.
+ */
+export function whenCaughtUp(act, { toTheEnd = false, unlessEdited = false } = {}) {
   commitTyping();
   waiting += 1;
   show();
-  turn = turn.then(() => caughtUp(toTheEnd)).then(act).catch(reportError).then(() => {
+  const changesBefore = changes;
+  const actIfWanted = () => (unlessEdited && changes > changesBefore ? null : act());
+  turn = turn.then(() => caughtUp(toTheEnd)).then(actIfWanted).catch(reportError).then(() => {
     waiting -= 1;
     show();
   });
@@ -75,13 +84,13 @@ export function receive(data, setStateValue, isNewlyMounted) {
   answeredAt = performance.now();
   answered = Math.max(answered, data.answered);
   log = log.filter((edit) => edit.number > answered);
-  if (wasConnected) destination = null;
+  if (wasConnected) [destination, drawnPath] = [null, location.pathname];
   if (log.length && (isNewlyMounted || answered >= sent)) send();
   show();
 }
 
 export function setOffFor(address) {
-  destination = address;
+  [destination, changesAtSetOff] = [address, changes];
   log = [];
   answered = abandoned = sent = made;
   show();
@@ -117,6 +126,7 @@ function noteTouch({ type, key, target }) {
 }
 
 document.addEventListener("input", ({ target }) => (typing = target.matches("[type=text], [type=number], textarea") ? target : null), true);
+document.addEventListener("input", () => (changes += 1), true);
 for (const type of ["change", "click", "keydown"]) document.addEventListener(type, noteTouch, true);
 addEventListener("popstate", () => setOffFor(location.href));
 
@@ -137,7 +147,9 @@ new MutationObserver(() => {
   wasConnected = isConnected;
   abandoned = answered;
   drops += 1;
-  if (isConnected && destination) {
+  // Going there again would undo later edits. Their own message carries the new address as well.
+  const isEditedSince = changes > changesAtSetOff && location.href === destination && location.pathname === drawnPath;
+  if (isConnected && destination && !isEditedSince) {
     history.replaceState({}, "", destination);
     dispatchEvent(new PopStateEvent("popstate"));
     log.push({ number: ++made }); // sent once that is answered, with the widgets' values

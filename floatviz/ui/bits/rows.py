@@ -51,7 +51,7 @@ def legend() -> Markup:
         tag(
             "span.tips",
             " Grey bits did not fit. Click or drag to flip bits; "
-            "the arrow keys, Space, 0 and 1 work too.",
+            "the arrow keys, Space, 0 and 1 work too, until Escape.",
         ),
     )
 
