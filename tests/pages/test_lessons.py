@@ -14,6 +14,7 @@ from floatviz.teaching.lessons import built_in, load_folder
 from floatviz.ui.lessons import rehearsal
 
 SAMPLE = ROOT / "tests/teaching/version_1/sample.toml"
+SLIDES = ROOT / "tests/teaching/version_2/slides.toml"
 
 
 @pytest.fixture
@@ -77,6 +78,28 @@ def test_a_teachers_lesson_is_listed_and_runs(folder):
     assert "2048" in first.findings[0] and "toward-zero" in first.text and not first.problems
     assert "rounding?open=modes&x=2049&format=fp16" in first.links
     assert "2048" in Visit("lessons?lesson=sample&step=2&guess=none").findings[0]
+
+
+def test_a_slide_is_one_screen_and_a_question_needs_no_experiment(folder):
+    shutil.copytree(SLIDES.parent, folder, dirs_exist_ok=True)
+    at = "lessons?lesson=slides&step="
+    slide, poll, shown = Visit(at + "1"), Visit(at + "2&guess=a"), Visit(at + "3")
+    assert slide.links[-2:] == ["lessons", at + "2"] and 'alt="Ticks on a line' in slide.markup
+    assert at + "1" in Visit(at + "2").links
+    assert "Yes your guess" in poll.text and "experiment" not in poll.text
+    assert "2048" in shown.findings[0] and "It stalls." in shown.text
+    assert {at + "2&guess=none", at + "4", "sum?x=1&n=3000"} <= set(shown.links)
+    assert not slide.problems + poll.problems + shown.problems
+
+
+def test_a_missing_picture_is_named_and_leaves_its_lesson_open(folder):
+    shutil.copy(SLIDES, folder)
+    visit = Visit("lessons?lesson=slides")
+    (problem,) = visit.problems
+    assert "“figures/gaps.svg” is not in" in problem and str(folder) not in visit.markup
+    assert "Ticks on a line" in visit.text and "The gaps double" in visit.text
+    found = list(rehearsal.mistakes([load_folder(folder).lessons["slides"]]))
+    assert found == [f"slides.toml: step {number}: {problem}" for number in (1, 4)]
 
 
 def test_a_teachers_file_replaces_the_lesson_of_its_name(folder):
@@ -174,7 +197,7 @@ def test_the_manual_lists_the_parts_that_a_file_may_name(name):
 def test_the_manuals_example_is_a_lesson(folder):
     manual = (ROOT / "docs/lessons.md").read_text(encoding="utf-8")
     (folder / "week1.toml").write_text(re.search("```toml\n(.*?)```", manual, re.S)[1], "utf-8")
-    visit = Visit("lessons?lesson=week1&guess=a")
+    visit = Visit("lessons?lesson=week1&step=2&guess=a")
     assert visit.findings and not visit.problems
 
 

@@ -9,9 +9,12 @@ from floatviz.exact.errors import InputError
 from floatviz.teaching import lessons, prose
 from floatviz.teaching.experiments import Experiment, read_link
 from floatviz.teaching.lessons import Lesson, Step, load, load_folder
+from floatviz.teaching.pictures import Picture
 
 SAMPLE = Path(__file__).with_name("version_1") / "sample.toml"
 TEXT = SAMPLE.read_text(encoding="utf-8")
+SLIDES = Path(__file__).with_name("version_2") / "slides.toml"
+SLIDES_TEXT = SLIDES.read_text(encoding="utf-8")
 
 
 def loaded(folder, contents):
@@ -39,6 +42,55 @@ def test_a_version_1_file_still_opens():
         "Gaps **double** at each power of two.",
         (tie, stall),
     )
+
+
+def test_a_version_2_file_still_opens():
+    blank = Step("", "", {}, None, None, None, "")
+    ticks = Picture(SLIDES.parent, "figures/gaps.svg", "Ticks on a line, ever further apart")
+    assert load(SLIDES).steps == (
+        blank._replace(
+            heading="Where the numbers lie",
+            intro="The gaps **double** at each power of two.",
+            picture=ticks,
+        ),
+        blank._replace(question="Have you met a NaN?", choices={"A": "Yes", "B": "No"}),
+        blank._replace(
+            heading="Counting in fp16",
+            experiment=Experiment("sum", {"x": "1", "n": "3000"}, ("lead",)),
+            explanation="It stalls.",
+        ),
+        blank._replace(
+            picture=ticks._replace(alt="The same ticks"),
+            question="Which gap is widest?",
+            choices={"A": "The first", "B": "The last"},
+            answer="B",
+            explanation="Each is twice the one before.",
+        ),
+    )
+
+
+def test_a_version_1_file_needs_only_its_number_changed(tmp_path):
+    assert loaded(tmp_path, TEXT.replace("version = 1", "version = 2")) == load(SAMPLE)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("version = 2", "version = 1", "step 1: “heading” is not in version 1.*version = 2"),
+        ("heading", "title", "step 1: “title” belongs above.*“heading”"),
+        ("alt =", "# alt =", "step 1: “picture” needs “alt”"),
+        ("picture =", "# picture =", "step 1: “alt” needs “picture”"),
+        ("question =", "intro =", "step 2: “choices” needs “question”"),
+        ("Have you met a NaN?", " ", "step 2: “question” is missing"),
+        ('link = "sum?x=1&n=3000"', 'parts = ["lead"]', "step 3: “parts” needs “link”"),
+        ("sum?x=1&n=3000", "", "step 3: “link” is missing"),
+        ("[[step]]", "[[step]]\n[[step]]", "step 1: The step is empty"),
+    ],
+    ids=lambda value: value[:20],
+)
+def test_a_mistake_in_a_slide_is_named_with_its_place(tmp_path, old, new, message):
+    with pytest.raises(InputError, match=f"^sample.toml: {message}"):
+        loaded(tmp_path, SLIDES_TEXT.replace(old, new))
 
 
 @pytest.mark.parametrize(
@@ -73,6 +125,7 @@ def test_a_file_as_people_save_it_is_the_same_lesson(tmp_path, contents):
         ('"2050"', "0x6801", "step 1: “choices” must be a list with each item in quotes"),
         ('"2050"', '"1", ' * 5, "step 1: “choices” has from 2 to 6"),
         ('"It stalls."', "3", "step 2: “explanation” must be text"),
+        ('link = "sum', '# link = "sum', "step 2: “link” is missing. To leave.*version = 2"),
         ("It stalls.", " ", "step 2: “explanation” is missing"),
         ("It stalls.", "x" * 3001, "step 2: “explanation” can have up to 3,000"),
         ("It stalls.", "{fp17: 1}", "step 2: explanation: “{fp17: 1}” cannot be computed"),
@@ -117,10 +170,11 @@ def test_a_folder_without_lessons_says_so(tmp_path):
 _VALUES = ["1", "[]", "[[]]", "{}", '""', "true", '["A"]', "1979-05-27", "nan", '"{a:}"']
 
 
+@pytest.mark.parametrize("text", [TEXT, SLIDES_TEXT], ids=["version 1", "version 2"])
 @given(st.integers(0, len(TEXT)), st.integers(0, 30), st.text(max_size=8), st.sampled_from(_VALUES))
-def test_a_damaged_file_gives_a_lesson_or_a_message(start, length, inserted, value):
-    cut = TEXT[:start] + inserted + TEXT[start + length :]
-    retyped = TEXT[:start] + re.sub("= .*", f"= {value}", TEXT[start:], count=1)
+def test_a_damaged_file_gives_a_lesson_or_a_message(text, start, length, inserted, value):
+    cut = text[:start] + inserted + text[start + length :]
+    retyped = text[:start] + re.sub("= .*", f"= {value}", text[start:], count=1)
     for damaged in (cut, retyped):
         try:
             assert lessons._parsed(SAMPLE, damaged.encode()).steps
