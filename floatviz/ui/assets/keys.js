@@ -68,10 +68,11 @@ function step(turn) {
 }
 
 function choose(letter) {
-  if (!document.querySelector(".lessons")) return;
+  const marked = () => document.querySelectorAll(`[aria-keyshortcuts="${letter}"]`);
+  const find = () => [...marked()].find((each) => each.getClientRects().length);
+  if (!find() && !stepLink("next")) return; // in a lesson, it may be on the screen that is coming
   whenCaughtUp(() => {
-    const marked = document.querySelectorAll(`[aria-keyshortcuts="${letter}"]`);
-    const chosen = [...marked].find((each) => each.getClientRects().length);
+    const chosen = find();
     if (chosen?.matches(LINK)) follow(chosen);
     else chosen?.click();
   });
