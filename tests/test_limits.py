@@ -66,6 +66,9 @@ LIMITS = [
     ("linear", {"m": 1024, "k": 512}, "n", 1024, 1025, "limit is 1,048,576"),
     ("linear", {"m": 32, "k": 65_536}, "n", 32, 33, "limit is 4,194,304"),
     ("linear", {}, "scale", "1e30", "1.1e30", "at most 1e30"),
+    ("model", {}, "prompt", "word " * 100, "word " * 100 + "s", "up to 500 characters"),
+    ("model", {}, "prompt", "a " * 127, "a " * 128, "up to 128 tokens"),
+    ("model", {}, "scale", -16, -17, "-16 to 16"),
     ("compute-type", {"m": 1, "n": 1}, "k", 16_384, 16_385, "4 to 16,384"),
     ("compute-type", {"m": 1024, "k": 64}, "n", 1024, 1025, "too large to probe"),
     (

@@ -3,7 +3,7 @@
 from floatviz.device import remote
 from floatviz.server.jobs import Job
 from floatviz.studies.layer.errors import LayerErrors
-from floatviz.ui import address, controls, layout, live
+from floatviz.ui import address, controls, failures, layout, live
 from floatviz.ui.linear import cell, choices, errors, gpus, picture, snippet
 
 PRESETS: dict[str, dict[str, object]] = {
@@ -34,3 +34,4 @@ def main() -> None:
     if not gpus_first:
         layout.fold("gpus", gpus.TITLE, gpus.show, setting)
     layout.reproduce(snippet.code, setting, runs)
+    failures.offer("range", "batch")

@@ -8,7 +8,7 @@ from floatviz.device.diagnosis.results import Diagnosis
 from floatviz.device.model_records import About, BuiltIn
 from floatviz.exact.errors import InputError
 from floatviz.studies.model.outcome import module_name
-from floatviz.ui import address, controls, layout, markup
+from floatviz.ui import address, controls, failures, layout, markup
 from floatviz.ui.model import choices, lead, operations, sizes, snippet, work
 from floatviz.ui.model.choices import Setting
 
@@ -38,6 +38,7 @@ def main() -> None:
     layout.fold("diagnosis", "The whole diagnosis, and the fix's code", _report, outcome.diagnosis)
     layout.reproduce(snippet.code, setting, about, passage, outcome.fix is not None)
     layout.section("sizes", "Size against quality", sizes.show, setting, passage)
+    failures.offer("model", "nan")
 
 
 def edit(here: address.Address, edit: dict[str, Any]) -> None:

@@ -5,7 +5,7 @@ from typing import Any
 
 from floatviz.exact.formats import Format
 from floatviz.simulate.quantization.schemes import SCHEMES, Scheme
-from floatviz.ui import address, controls, layout
+from floatviz.ui import address, controls, failures, layout
 from floatviz.ui.tensor import (
     blocks,
     casts,
@@ -46,6 +46,7 @@ def main() -> None:
         quantize_view(picked, target)
     else:
         cast_view(picked, target, row)
+    failures.offer("range", "casts")
 
 
 def _read_old_links() -> None:

@@ -9,11 +9,13 @@ from floatviz.device import remote
 from floatviz.server.jobs import Job
 from floatviz.server.queue import queue
 from floatviz.simulate.layers import Recipe
+from floatviz.studies.model.sizes import PRECISIONS
 
 
 def run() -> None:
     layer = Recipe(2, 2, 2, True, "normal", 1, 0)
     queue.submit(Job.of(remote.linear.run, layer, ("fp32", "fp16", "bf16"), "cpu"), "warm-up")
+    queue.submit(Job.of(remote.model.warm_up, PRECISIONS), "warm-up")
     values = np.ones((2, 32), np.float32)
     for order in ("sequential", "pairwise", "blocked", "kahan", "sorted"):
         _ = fv.accumulate([3] * 100, "fp16", order=order).trace

@@ -19,6 +19,7 @@ from lesson_claims import (
     stored,
     total,
 )
+from model_runs import model_outcome
 from references import shared_data
 
 import floatviz as fv
@@ -134,7 +135,11 @@ def test_a_failure_and_its_remedy_give_what_they_promise(name):
     failure = FAILURES[name]
     assert failure.cause.gives != failure.remedy.gives
     for outcome in (failure.cause, failure.remedy):
-        assert states(shown(result_of(outcome.experiment)), outcome.gives)
+        if outcome.experiment.page == "model":
+            said = model_outcome(**outcome.experiment.parameters).finding
+        else:
+            said = shown(result_of(outcome.experiment))
+        assert states(said, outcome.gives)
         known = given(outcome.experiment) | IN_THE_GALLERY.get(name, set())
         assert numbers(outcome.text) <= known
     assert numbers(failure.title) <= given(failure.cause.experiment)
@@ -148,8 +153,10 @@ def test_the_failures_are_reported_ones():
     cases = {case["id"]: case for case in json.loads(shared_data("cases.json").read_text())}
     # These show a difference of two reported values, or what one of them leads to.
     derived = {"mask-1e9", "beta2-bf16", "timestep-bf16", "variance-cancel"}
-    assert set(FAILURES) <= set(cases)
-    for name in set(FAILURES) - derived:
+    # Those of whole models are planted in the built-in one.
+    restated = set(FAILURES) - {failure.name for failure in symptoms()["model"].failures}
+    assert restated <= set(cases)
+    for name in restated - derived:
         reported = [check["value"] for check in cases[name]["checks"]]
         assert FAILURES[name].cause.gives.lower() in reported
 

@@ -148,5 +148,6 @@ def _device_with_room_for(parameters: int) -> str:
 def _free_memory() -> int:
     free = psutil.virtual_memory().available
     with suppress(OSError, ValueError):  # there is no container, or it has no limit
-        return min(free, int(_CONTAINER_MEMORY.read_text()) - psutil.Process().memory_info().rss)
+        left = int(_CONTAINER_MEMORY.read_text()) - psutil.Process().memory_info().rss
+        return min(free, max(left, 0))
     return free
