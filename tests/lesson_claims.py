@@ -84,6 +84,17 @@ def layer_error(inputs):
     return float(np.linalg.norm(quantized - exact) / np.linalg.norm(exact))
 
 
+class Cost(NamedTuple):
+    error: str  # in percent, as is the size
+    size: str
+
+
+# Running the built-in model takes seconds, so a test checks these, and importing them does not.
+MODEL_COSTS = {
+    "int4": Cost("23.6", "13"),
+    "q4_0": Cost("8.8", "14.5"),
+    "q8_0": Cost("0.569", "26.9"),
+}
 _SMALL = fv.quantize([3.5, 1.375, -2.125, 0.625], "int4")
 _INT4_ENDS = _SMALL.scheme.elements[0], _SMALL.scheme.elements[-1]
 _ALL_SHARE, _GROUPED = (
@@ -209,6 +220,11 @@ CLAIMS = {
             (get_scheme("fp8").width, *(error_in(name, "activations") for name in ("int8", "fp8"))),
         ),
         Claims([about(100 * LAYER_ERROR)], (round(100 * LAYER_ERROR),)),
+        Claims([MODEL_COSTS["int4"].error], (MODEL_COSTS["int4"].error,)),
+        Claims(
+            [MODEL_COSTS["q4_0"].error, MODEL_COSTS["q4_0"].size],
+            tuple(figure for cost in MODEL_COSTS.values() for figure in cost),
+        ),
     ],
     "cuda": [
         Claims([half("x*s"), half("fp16(fp32(x)*s)")], (_COMPUTE_CAPABILITY,)),

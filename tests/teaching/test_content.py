@@ -9,6 +9,7 @@ import pytest
 from lesson_claims import (
     CLAIMS,
     LAYER_ERROR,
+    MODEL_COSTS,
     NATIVE,
     THROUGH_FLOAT,
     error_in,
@@ -24,6 +25,10 @@ from references import shared_data
 
 import floatviz as fv
 from floatviz import repeat
+from floatviz.device import model
+from floatviz.device.diagnosis.precisions import get_precision
+from floatviz.device.model_records import BuiltIn
+from floatviz.exact.printing import about
 from floatviz.formula.wording import shown
 from floatviz.inputs.examples import example
 from floatviz.simulate.quantization.schemes import get_scheme
@@ -85,6 +90,23 @@ def test_what_the_quantization_lesson_says_in_words():
     assert layer_error(64) == pytest.approx(LAYER_ERROR, rel=0.1)  # a longer sum is no better
     steps = np.array(get_scheme("fp8").elements) * fv.quantize(weights, "fp8").scales
     assert np.mean(abs(steps) < weights.std() / 2) > 0.5
+
+
+def test_what_the_quantization_lesson_says_of_the_model():
+    tiny = BuiltIn(0)
+    passage, another = (
+        model.write_in_fp32(tiny, each) for each in ("Once upon a time", "The kind frog")
+    )
+    for scheme, cost in MODEL_COSTS.items():
+        found = model.diagnosis(tiny, passage, get_precision(scheme))
+        assert (about(100 * found.error), about(100 * found.size / found.fp32_size)) == cost
+        assert not found.cause and not found.harmless
+    groups_alone = model.diagnosis(tiny, passage, get_precision("int4 in groups of 32"))
+    assert 100 * groups_alone.error < float(MODEL_COSTS["int4"].error) / 2
+    int4, q4_0 = get_precision("int4"), get_precision("q4_0")
+    assert model.write(tiny, passage, int4, None).startswith(" a small bear lived behind the")
+    assert model.write(tiny, passage, q4_0, None) == passage.text
+    assert model.write(tiny, another, q4_0, None) != another.text
 
 
 @pytest.mark.parametrize("operation", [np.add, np.multiply, np.divide])
