@@ -18,7 +18,7 @@ from floatviz.ui.model import work
 from floatviz.ui.model.choices import Setting
 from floatviz.ui.model.picture import ERRORS, colour_of, error_text
 
-_HEAD = ("Precision", "Size", "Error", "Verdict", "Same top token", "KL divergence", "Perplexity")
+_HEAD = ["Precision", "Size", "Error", "Verdict", "Same top token", "KL divergence", "Perplexity"]
 _NOTE = (
     "★ marks those that nothing of their size beats. The error's bar grows by a fifth for each "
     "factor of ten. No fix is applied. A scheme stores only the weights, and the arithmetic stays "
@@ -51,13 +51,13 @@ def show(setting: Setting, passage: Passage) -> None:
 
 def _table(rows: list[Row], chosen: Precision) -> Markup:
     study = SizeAgainstQuality(tuple(rows))
-    shown, note = study.by_size, _NOTE
-    if address.current().embedded:
+    shown, head, note = study.by_size, _HEAD, _NOTE
+    if address.current().embedded:  # a lesson has to fit a projector
         shown = [row for row in shown if study.is_unbeaten(row) or row.precision == chosen]
-        note = f"★ marks those of the {len(rows)} tried that nothing of their size beats."
+        head, note = _HEAD[:4], f"★ Nothing of this size is closer, of the {len(rows)} tried."
     marked = [place for place, row in enumerate(shown) if row.precision == chosen]
-    cells = [_cells(study, row) for row in shown]
-    table = markup.table("Size against quality", _HEAD, cells, marked)
+    cells = [_cells(study, row)[: len(head)] for row in shown]
+    table = markup.table("Size against quality", head, cells, marked)
     return tag("div.model-sizes", table, tag("p.note", note))
 
 
