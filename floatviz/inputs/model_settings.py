@@ -28,7 +28,8 @@ def prepare_to_run(path_or_hub_name: str, located: Path) -> str:
     if model is None or os.path.exists(os.path.expanduser(typed)) or not located.is_dir():
         return os.path.expanduser(typed)
     _download(model, located)
-    return str(located) if model.revision or model.inside else model.name
+    is_plain = model.revision in (None, "main") and not model.inside
+    return model.name if is_plain else str(located)
 
 
 def _download(model: HubModel, folder: Path) -> None:

@@ -20,6 +20,8 @@ from floatviz.simulate.quantization.schemes import SCHEMES
 from floatviz.studies.model.changes import changes
 from floatviz.studies.model.sizes import PRECISIONS, SizeAgainstQuality
 
+NO_CAUSE = "No single step was found to cause this."
+
 
 def marked(words):
     return [word.text for word in words if word.is_changed]
@@ -63,7 +65,7 @@ def test_the_finding_of_a_close_call_and_of_a_model_that_raises():
     )
     raised = replace(fine.diagnosis, score=Score(math.inf, failure=Failure("RuntimeError")))
     finding = replace(fine, diagnosis=raised).finding
-    assert finding == "In fp16, this model is broken: it stops with an error."
+    assert finding == "In fp16, this model is broken: it stops with an error. " + NO_CAUSE
 
 
 def test_the_cause_stays_chosen_once_it_is_mended():

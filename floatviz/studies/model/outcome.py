@@ -88,7 +88,7 @@ class Outcome(Result, eq=False):
         if not diagnosis.precision.is_native:
             share = percent(diagnosis.size / diagnosis.fp32_size)
             return f"Its weights shrink to {share} of their size."
-        return None
+        return None if self._is_fine else "No single step was found to cause this."
 
 
 def module_name(path: str) -> str:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import streamlit as st
 
 from floatviz.device.diagnosis.precisions import Precision, get_precision
-from floatviz.device.model_records import MAX_PROMPT_CHARACTERS, BuiltIn, Model
+from floatviz.device.model_records import MAX_PROMPT_CHARACTERS, MAX_PROMPT_TOKENS, BuiltIn, Model
 from floatviz.exact.errors import InputError
 from floatviz.studies.model.sizes import PRECISIONS
 from floatviz.ui import address, controls
@@ -15,6 +15,7 @@ from floatviz.ui import address, controls
 MAX_SCALE_EXPONENT = 16
 USUAL_SCALE = 5
 USUAL_PROMPT = "Once upon a time"
+_LIMIT = f"Up to {MAX_PROMPT_CHARACTERS} characters, and {MAX_PROMPT_TOKENS} of the model's tokens."
 
 
 class Setting(NamedTuple):
@@ -35,7 +36,7 @@ def owners_title() -> str:
 
 def ask() -> Setting:
     with controls.row():
-        prompt = controls.text("prompt", "Prompt", USUAL_PROMPT, width=430)
+        prompt = controls.text("prompt", "Prompt", USUAL_PROMPT, width=430, help=_LIMIT)
         precision = _precision()
         model = Path(os.environ["FLOATVIZ_MODEL"]) if _is_owners_chosen() else BuiltIn(_scale())
     return Setting(model, prompt, precision)

@@ -28,7 +28,7 @@ def show(setting: Setting, about: About, outcome: Outcome, chosen: Operation) ->
     markup.show(_texts(setting, outcome))
     if fix := outcome.diagnosis.fix:
         _switch(fix, is_on=outcome.fix is not None)
-    elif outcome.diagnosis.cause:
+    elif outcome.diagnosis.verdict != "fine" and setting.precision.is_native:
         layout.note("No fix was found that keeps only a few modules in fp32.")
     # A lesson has little room, and its own words.
     note = None if address.current().embedded else tag("p.note", _about(setting.model, about))
