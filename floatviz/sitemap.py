@@ -176,6 +176,17 @@ _PAGES = (
         parts="lead operations diagnosis sizes code".split(),
     ),
     Page(
+        title="Training",
+        question="Can a network learn in fewer bits?",
+        group="Networks",
+        icon="trending_down",
+        parameters=[
+            *"recipes recipe task optimizer rate epsilon depth steps seed".split(),
+            *"at weight size live device".split(),
+        ],
+        parts="lead step gradients update memory code".split(),
+    ),
+    Page(
         title="Compute type",
         question="What does this device really add in?",
         group="Hardware",

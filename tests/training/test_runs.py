@@ -17,7 +17,7 @@ from floatviz.simulate.training.idioms import idiom_of
 from floatviz.simulate.training.recipes import RECIPES, get_recipe
 from floatviz.simulate.training.tasks import MAX_DEPTH, MAX_STEPS
 from floatviz.studies.training.experiments import Explanation, explain
-from floatviz.studies.training.verdict import Verdict, furthest_behind, share
+from floatviz.studies.training.verdict import Verdict, share
 
 # TRAINING_SEEDS=100 makes a longer check.
 SEEDS = [*range(int(os.environ.get("TRAINING_SEEDS", "3"))), 2**62 - 1]
@@ -158,11 +158,9 @@ def test_no_remedy_is_offered_that_did_not_work():
     assert Verdict(run, reference, explanation).finding.endswith("did not find the cause.")
 
 
-def test_a_race_is_summed_up_around_the_run_that_is_furthest_behind():
+def test_a_race_is_summed_up_around_one_run():
     losses = {"fp32": 0.01, "bf16": 0.03, "fp16": math.nan, "fp8": 0.011, "bf16-mixed": 0.005}
-    reference, behind, broken, level, ahead = runs = [ending_at(losses[n], n) for n in losses]
-    assert furthest_behind(runs) is broken
-    assert furthest_behind([reference]) is reference
+    reference, behind, broken, level, ahead = [ending_at(losses[n], n) for n in losses]
     assert Verdict(ahead, reference, Explanation(), (reference, behind, broken, level)).finding == (
         "bf16-mixed ends at 0.50 times fp32's loss. One run cannot show that it is better, so try "
         "other seeds. fp8 keeps up with fp32; bf16 falls behind; fp16 breaks down."

@@ -149,12 +149,14 @@ def through_sigmoid(gradient: Floats, y: Floats) -> None:
 
 
 @kernel
-def count_zeros(x: Floats) -> int:
-    count = 0
-    for i in range(x.size):
-        if x[i] == 0:
-            count += 1
-    return count
+def share_vanished(gradient: Floats, y: Floats) -> float:
+    """The share that is 0. Where an activation `y` is ±1, its slope is 0, so those do not count."""
+    counted = vanished = 0
+    for i in range(y.size):
+        if abs(y[i]) != 1:
+            counted += 1
+            vanished += 1 if gradient[i] == 0 else 0
+    return vanished / max(counted, 1)
 
 
 @kernel

@@ -78,8 +78,8 @@ def simulate(
     for index, step in enumerate(range(1, setup.steps + 1)):
         worked = trainer.take_step(step)
         losses[index] = kernels.mean_square(worked.errors.ravel())
-        first_layer = worked.gradients.of_outputs[0]
-        vanished[index] = kernels.count_zeros(first_layer.ravel()) / first_layer.size
+        first_layer = worked.gradients.of_outputs[0].ravel(), worked.activations[1].ravel()
+        vanished[index] = kernels.share_vanished(*first_layer)
         if worked.update:
             lost[index] = np.count_nonzero(worked.update.lost) / worked.gradients.of_weights.size
         else:
@@ -113,7 +113,7 @@ def _breakdown(setup: Setup, step: int, worked: Worked) -> Breakdown | None:
         ]:
             made += [(box, *each) for each in enumerate(setup.layers_of(flat), 1)]
         if update.divisor is not None:
-            zero_divisors = kernels.count_zeros(update.divisor)
+            zero_divisors = int(np.sum(update.divisor == 0))
     for box, layer, numbers in made:
         if not np.isfinite(numbers).all():
             return Breakdown(step, box, layer, zero_divisors)

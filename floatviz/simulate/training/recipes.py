@@ -45,17 +45,17 @@ class Recipe:
     @property
     def name(self) -> str:
         """Its own name, or the nearest recipe's with what differs: `bf16 (weights fp32)`."""
-        base, changes = self._nearest()
+        base, changes = self.nearest()
         said = ", ".join(f"{box} {setting}" for box, setting in changes.items())
         return f"{base} ({said})" if changes else base
 
     @property
     def spelling(self) -> str:
         """How an address holds it: `bf16/weights:fp32`."""
-        base, changes = self._nearest()
+        base, changes = self.nearest()
         return "/".join([base, *(f"{box}:{setting}" for box, setting in changes.items())])
 
-    def _nearest(self) -> tuple[str, dict[str, Any]]:
+    def nearest(self) -> tuple[str, dict[str, Any]]:
         """The name from which it differs in the fewest boxes, and those boxes."""
         named = RECIPES | {format.name: _all_in(format) for format in self.formats}
         differences = [(name, self.changes_from(recipe)) for name, recipe in named.items()]

@@ -110,14 +110,8 @@ class Verdict(Result, eq=False):
             )
             for run in {run.recipe: run for run in runs if run}.values()
         ]
-        head = "Recipe", "Loss", "Updates lost", "Gradients at 0 in layer 1", "Steps skipped"
+        head = "Recipe", "Loss", "Updates lost", "Vanished in layer 1", "Steps skipped"
         return Table(head, rows, marked=[0])
-
-
-def furthest_behind(histories: Sequence[History]) -> History:
-    """The run that a race's finding is about, unless one is asked for."""
-    others = [history for history in histories if history.recipe != REFERENCE] or histories
-    return max(others, key=lambda history: math.inf if math.isnan(history.loss) else history.loss)
 
 
 def changes_in_words(recipe: Recipe, remedy: Recipe) -> str:

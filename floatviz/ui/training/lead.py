@@ -1,0 +1,89 @@
+"""The first screen: the player, the finding and the remedy.
+
+The player is sent first, with each network's picture before any training. Each run then follows
+in an element of its own, which Streamlit does not send again while it stays the same.
+"""
+
+from collections import Counter
+from functools import partial
+from typing import Any
+
+import streamlit as st
+from markupsafe import Markup
+
+from floatviz.server import cache, training_jobs
+from floatviz.simulate.training.history import frame_steps
+from floatviz.simulate.training.recipes import Recipe
+from floatviz.studies.training.verdict import Verdict, changes_in_words
+from floatviz.ui import address, assets, edits, layout, live, markup, palette
+from floatviz.ui.markup import tag
+from floatviz.ui.training import form, reels, work
+from floatviz.ui.training.form import Race
+
+# A curve has the colour of its forward pass's format. Those that share one differ in their dashes.
+_DASHES = ("none", "7 5", "1.5 5", "10 4 2 4", "14 8", "4 9")
+
+
+def show(race: Race) -> None:
+    _player(race)
+    words, hidden = st.container(key="training-finding"), st.container(key="training-reels")
+    for place, recipe in enumerate(race.recipes):
+        with words:
+            history = work.history(race, recipe)
+        name = _reel_name(race, recipe)
+        reel = cache.remembered(f"reel {name}".encode(), partial(reels.of_history, history))
+        with hidden:
+            assets.component("training_reel.js")(key=f"reel-{place}", data={"name": name} | reel)
+    with words:
+        verdict = work.verdict(race)
+        finding = layout.finding_html(verdict.finding, _remedy(race, verdict), source="simulated")
+        markup.show(finding)
+
+
+def _player(race: Race) -> None:
+    start = training_jobs.starts(race.setup, race.recipes)
+    first_frames = live.run(start, "Getting the networks ready")
+    racers = [
+        style | {"reel": _reel_name(race, recipe), "start": reels.of_frames([frame])}
+        for recipe, style, frame in zip(race.recipes, _styles(race), first_frames, strict=True)
+    ]
+    assets.component("training_player.js")(
+        key="training-player",
+        data={
+            "target": address.current().target,
+            "answered": edits.line().answered,
+            "picture": reels.target(),
+            "steps": frame_steps(race.setup.steps),
+            "racers": racers,
+            "focus": race.focus.spelling,
+            "at": form.paused_at(race),
+        },
+    )
+
+
+def _styles(race: Race) -> list[dict[str, Any]]:
+    styles, taken = [], Counter[str]()
+    for recipe in race.recipes:
+        colour = palette.style(recipe.forward).colour
+        dash = _DASHES[taken[colour] % len(_DASHES)]
+        taken[colour] += 1
+        styles.append(
+            {"name": recipe.name, "recipe": recipe.spelling, "colour": colour, "dash": dash}
+        )
+    return styles
+
+
+def _reel_name(race: Race, recipe: Recipe) -> str:
+    return f"{race.setup} {recipe}"
+
+
+def _remedy(race: Race, verdict: Verdict) -> list[str | Markup]:
+    remedy = verdict.explanation.remedy
+    if not remedy:
+        return []
+    here, changes = address.current(), form.joined_by(remedy.recipe, race.recipes) | {"at": None}
+    href = here.changed(**changes)
+    if here.outer:
+        href = here.outer.changed(**{address.EDITED: href.partition("?")[2]})
+    label = f"Watch it with {changes_in_words(race.focus, remedy.recipe)}"
+    return [" ", tag("a.remedy", label, href=href, data_link="stay")]
