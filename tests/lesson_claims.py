@@ -2,6 +2,7 @@
 
 import re
 from fractions import Fraction
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ from floatviz.inputs.examples import example
 from floatviz.simulate.gpus import GPUS
 from floatviz.simulate.layers import Recipe
 from floatviz.simulate.quantization.schemes import get_scheme
+from floatviz.simulate.training.optimizer import FIRST_SCALE
 from floatviz.studies.tensor.blocks import plant_outlier
 
 FP16, BF16, FP32 = map(fv.get_format, ("fp16", "bf16", "fp32"))
@@ -103,6 +105,21 @@ _ALL_SHARE, _GROUPED = (
 _Q4_0 = fv.quantize(example("weights"), "q4_0")
 LAYER_ERROR = layer_error(4096)
 
+trained = cache(fv.train)
+
+
+def _over_fp32(recipe, digits):
+    return Fraction(about(trained(recipe).loss / trained("fp32").loss, digits))
+
+
+_IN_BF16, _UNSCALED = trained("bf16"), trained("fp16-unscaled", task="deep")
+_STALLED, _LOST = _over_fp32("bf16", 2), round(100 * _IN_BF16.history.share_lost)
+TYPICAL_WEIGHT = _IN_BF16.at(1000).weight()
+_CHANGE, _GAP = about(TYPICAL_WEIGHT.change), about(stored(TYPICAL_WEIGHT.before, "bf16").gap)
+_DIVIDED_BY_0 = trained("fp16").history.breakdown.zero_divisors
+_VANISHED = round(100 * _UNSCALED.history.share_vanished)
+_BYTES = int(sum(trained("bf16-mixed").bytes_per_parameter.values()))
+
 
 def binary(number):
     """As a lesson writes it, such as 110.1."""
@@ -193,6 +210,15 @@ CLAIMS = {
                 total(3, 1200, "fp32").result.value,
             ),
         ),
+    ],
+    "training": [
+        Claims([_STALLED, _LOST], (_STALLED, _LOST)),
+        Claims([_CHANGE, _GAP], (_CHANGE, _GAP)),
+        Claims([_over_fp32("bf16-mixed", 3)], (_over_fp32("bf16-mixed", 3),)),
+        Claims(["NaN", _DIVIDED_BY_0], (_DIVIDED_BY_0, about(_IN_BF16.setup.epsilon))),
+        Claims([_VANISHED], (_VANISHED, _UNSCALED.setup.depth, FIRST_SCALE)),
+        Claims([_BYTES, 7 * _BYTES], (7, _BYTES, 7 * _BYTES)),
+        Claims([_over_fp32("bf16-stochastic", 3)], (_over_fp32("bf16-stochastic", 3),)),
     ],
     "quantization": [
         Claims(

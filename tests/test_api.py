@@ -31,6 +31,7 @@ CALLS = {
     "diagnose": {"model": torch.nn.Tanh(), "inputs": torch.ones(2), "format": "fp16"},
     "compare": {"model": torch.nn.Tanh(), "inputs": torch.ones(2), "formats": ["fp16"]},
     "compare_batch": {"model": torch.nn.Tanh(), "inputs": torch.ones(2)},
+    "train": {"steps": 1},
     "probe": {"linear": lambda x, w, bias: x @ w.T, "format": "fp32"},
 }
 WRONG = [

@@ -81,6 +81,9 @@ LIMITS = [
     ),
     ("tensor", {}, "scale", -40, -41, "-40 to 40"),
     ("tensor", {"view": "quantize", "open": "outlier"}, "outlier", 1000, 1001, "1 to 1,000."),
+    ("training", {"recipes": "fp32", "depth": 8}, "steps", 5_000, 5_001, "1 to 5,000"),
+    ("training", {"steps": 1}, "depth", 8, 9, "1 to 8."),
+    ("training", {"steps": 1}, "recipes", formats(12), formats(13), "1 to 12 recipes"),
     ("practice", {}, "q", 1_000_000, 1_000_001, "1 to 1,000,000"),
     ("practice", {"open": "print"}, "count", 100, 101, "1 to 100."),
 ]

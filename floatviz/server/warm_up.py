@@ -6,9 +6,12 @@ import numpy as np
 
 import floatviz as fv
 from floatviz.device import remote
+from floatviz.server import training_jobs
 from floatviz.server.jobs import Job
 from floatviz.server.queue import queue
 from floatviz.simulate.layers import Recipe
+from floatviz.simulate.training.recipes import RECIPES
+from floatviz.simulate.training.tasks import TASKS, checked_setup
 from floatviz.studies.model.sizes import PRECISIONS
 
 
@@ -23,4 +26,8 @@ def run() -> None:
         fv.quantize(values, scheme)
     fv.simulate_linear(values, values, gpu="h100")
     fv.evaluate("exp([1, 2])", "fp16")
+    for task in TASKS:  # between them, these recipes use every kernel
+        for name in ("fp16-mixed", "bf16-stochastic"):
+            job = training_jobs.run(checked_setup(task=task, steps=1), RECIPES[name])
+            queue.submit(job, f"warm-up of {task}")
     gc.freeze()  # libraries are never garbage, and looking through them pauses every visitor

@@ -21,7 +21,7 @@ MAX_FILE_BYTES = 100_000
 MAX_STEPS = 40
 MAX_TEXT = 3_000
 
-_PATH = ("binary", "bits", "formats", "sum", "quantization", "cuda", "linear", "speed")
+_PATH = ("binary", "bits", "formats", "sum", "training", "quantization", "cuda", "linear", "speed")
 _LESSON_KEYS = ("version", "title", "summary", "takeaway", "step")
 _STEP_KEYS = tuple(
     "heading intro show picture alt question choices answer popular link parts explanation".split()

@@ -16,11 +16,14 @@ from floatviz.device import remote
 from floatviz.device.speed_records import OPERATIONS, Setup
 from floatviz.device.speed_series import Series
 from floatviz.probe.bench import Shape
+from floatviz.server import training_jobs
 from floatviz.server.jobs import Job
 from floatviz.server.queue import Queue
 from floatviz.server.worker import DeviceError
 from floatviz.simulate.gpus import GPUS
 from floatviz.simulate.layers import Recipe
+from floatviz.simulate.training.idioms import idiom_of
+from floatviz.simulate.training.recipes import RECIPES
 from floatviz.studies.speed.race import Race
 
 pytestmark = pytest.mark.gpu
@@ -118,6 +121,15 @@ def test_a_tensor_comes_back_on_its_own_device(gpu):
     weight = torch.randn(100, device=gpu.kind)
     assert torch.equal(fv.round_array(weight, "bf16"), weight.bfloat16().float())
     assert fv.quantize(weight, "int8").values.device == weight.device
+
+
+@pytest.mark.parametrize("name", [name for name in RECIPES if idiom_of(RECIPES[name])])
+def test_training_follows_the_simulated_curve(run, gpu, name):
+    simulated, idiom = fv.train(name, steps=500), idiom_of(RECIPES[name])
+    if idiom.format not in gpu.formats:
+        pytest.skip(f"{gpu.name} has no {idiom.format}")
+    measured = run(training_jobs.in_torch(simulated.setup, idiom, gpu.kind))
+    np.testing.assert_allclose(measured, [frame.loss for frame in simulated.frames], rtol=0.2)
 
 
 def compiled_and_run(source, folder, *flags, given=b""):

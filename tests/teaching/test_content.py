@@ -12,6 +12,7 @@ from lesson_claims import (
     MODEL_COSTS,
     NATIVE,
     THROUGH_FLOAT,
+    TYPICAL_WEIGHT,
     error_in,
     half,
     layer_error,
@@ -19,6 +20,7 @@ from lesson_claims import (
     states,
     stored,
     total,
+    trained,
 )
 from model_runs import model_outcome
 from references import shared_data
@@ -66,6 +68,15 @@ def test_a_summary_has_only_numbers_from_its_steps():
     for lesson in built_in().values():
         inside = set().union(*(given(step.experiment) for step in lesson.steps))
         assert numbers(f"{lesson.title} {lesson.summary} {lesson.takeaway}") <= inside
+
+
+def test_what_the_lesson_on_training_says_in_words():
+    assert stored("-0.06787109375", "bf16").value == TYPICAL_WEIGHT.before == TYPICAL_WEIGHT.after
+    assert trained("fp16").history.breakdown.step == 1
+    assert trained("fp16-mixed", task="deep").loss < trained("fp16-unscaled", task="deep").loss / 2
+    assert trained("bf16-kahan").loss == pytest.approx(trained("bf16-stochastic").loss, rel=0.05)
+    in_all = {name: sum(trained(name).bytes_per_parameter.values()) for name in ("fp32", "bf16")}
+    assert in_all == {"fp32": 16, "bf16": 8}
 
 
 def test_what_the_lessons_say_in_words():
@@ -159,6 +170,9 @@ def test_a_failure_and_its_remedy_give_what_they_promise(name):
     for outcome in (failure.cause, failure.remedy):
         if outcome.experiment.page == "model":
             said = model_outcome(**outcome.experiment.parameters).finding
+        elif outcome.experiment.page == "training":
+            options = dict(outcome.experiment.parameters)
+            said = trained(options.pop("recipes").split(",")[-1], **options).finding
         else:
             said = shown(result_of(outcome.experiment))
         assert states(said, outcome.gives)
@@ -175,8 +189,9 @@ def test_the_failures_are_reported_ones():
     cases = {case["id"]: case for case in json.loads(shared_data("cases.json").read_text())}
     # These show a difference of two reported values, or what one of them leads to.
     derived = {"mask-1e9", "beta2-bf16", "timestep-bf16", "variance-cancel"}
-    # Those of whole models are planted in the built-in one.
-    restated = set(FAILURES) - {failure.name for failure in symptoms()["model"].failures}
+    # Those of whole models and of training are staged on our own networks.
+    planted = [*symptoms()["model"].failures, *symptoms()["training"].failures]
+    restated = set(FAILURES) - {failure.name for failure in planted}
     assert restated <= set(cases)
     for name in restated - derived:
         reported = [check["value"] for check in cases[name]["checks"]]

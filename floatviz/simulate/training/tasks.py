@@ -42,8 +42,8 @@ class Task(NamedTuple):
 TASKS = {
     # As in a large model, the weights are large beside their updates.
     "picture": Task("tanh", 4, 2_000, {"adam": 0.002, "sgd": 0.05}, 1e-8, 3.5, 3.5),
-    # Each layer shrinks the gradient about sevenfold, to below the usual epsilon.
-    "deep": Task("sigmoid", 8, 1_500, {"adam": 0.015, "sgd": 0.05}, 1e-15, 3, 1),
+    # Each layer shrinks the gradient about tenfold, to below the usual epsilon.
+    "deep": Task("sigmoid", 8, 1_500, {"adam": 0.012, "sgd": 0.05}, 1e-15, 3, 0.8),
 }
 
 

@@ -39,9 +39,13 @@ class Verdict(Result, eq=False):
 
     @property
     def finding(self) -> str:
-        return " ".join([*self._of_the_run(), *self._of_the_others()])
+        return " ".join(filter(None, [self.of_the_run, self.of_the_others]))
 
-    def _of_the_run(self) -> list[str]:
+    @property
+    def of_the_run(self) -> str:
+        return " ".join(self._sentences())
+
+    def _sentences(self) -> list[str]:
         history, reference, recipe = self.history, self.reference, self.history.recipe
         if needs_explaining(history, reference):
             return self._why_behind()
@@ -79,11 +83,12 @@ class Verdict(Result, eq=False):
         return [
             f"{standing}, because {first}.",
             *besides,
-            f"Run again with {changes_in_words(history.recipe, remedy.recipe)}, "
+            f"Run again with {_changes_in_words(history.recipe, remedy.recipe)}, "
             f"it ends at {_times(remedy, reference)}.",
         ]
 
-    def _of_the_others(self) -> list[str]:
+    @property
+    def of_the_others(self) -> str:
         reference = self.reference
         others = [other for other in self.others if other.recipe != REFERENCE]
         clauses = []
@@ -96,7 +101,7 @@ class Verdict(Result, eq=False):
                 clauses.append(_said_of(behind, "falls", "fall", "behind"))
         if broken := [other for other in others if not math.isfinite(other.loss)]:
             clauses.append(_said_of(broken, "breaks", "break", "down"))
-        return [f"{'; '.join(clauses)}."] if clauses else []
+        return f"{'; '.join(clauses)}." if clauses else ""
 
     def _figure(self) -> Table:
         runs = [self.history, self.reference, self.explanation.remedy, *self.others]
@@ -114,7 +119,7 @@ class Verdict(Result, eq=False):
         return Table(head, rows, marked=[0])
 
 
-def changes_in_words(recipe: Recipe, remedy: Recipe) -> str:
+def _changes_in_words(recipe: Recipe, remedy: Recipe) -> str:
     changes = remedy.changes_from(recipe)
     said = ["a dynamic loss scale"] if changes.pop("scale", None) else []
     for format in dict.fromkeys(changes.values()):

@@ -14,8 +14,8 @@ from markupsafe import Markup
 from floatviz.server import cache, training_jobs
 from floatviz.simulate.training.history import frame_steps
 from floatviz.simulate.training.recipes import Recipe
-from floatviz.studies.training.verdict import Verdict, changes_in_words
-from floatviz.ui import address, assets, edits, layout, live, markup, palette
+from floatviz.studies.training.verdict import Verdict
+from floatviz.ui import address, assets, edits, layout, live, palette
 from floatviz.ui.markup import tag
 from floatviz.ui.training import form, reels, work
 from floatviz.ui.training.form import Race
@@ -36,8 +36,8 @@ def show(race: Race) -> None:
             assets.component("training_reel.js")(key=f"reel-{place}", data={"name": name} | reel)
     with words:
         verdict = work.verdict(race)
-        finding = layout.finding_html(verdict.finding, _remedy(race, verdict), source="simulated")
-        markup.show(finding)
+        said = verdict.of_the_run, _remedy(race, verdict), " ", verdict.of_the_others
+        layout.finding(*said, source="simulated")
 
 
 def _player(race: Race) -> None:
@@ -85,5 +85,4 @@ def _remedy(race: Race, verdict: Verdict) -> list[str | Markup]:
     href = here.changed(**changes)
     if here.outer:
         href = here.outer.changed(**{address.EDITED: href.partition("?")[2]})
-    label = f"Watch it with {changes_in_words(race.focus, remedy.recipe)}"
-    return [" ", tag("a.remedy", label, href=href, data_link="stay")]
+    return [" ", tag("a.remedy", "Watch that run", href=href, data_link="stay")]
