@@ -149,9 +149,9 @@ def wait_until_healthy(url, process):
 
 
 @contextlib.contextmanager
-def serve(*flags, command=(sys.executable, "-m", "floatviz"), base="", cwd=ROOT, **environment):
+def serve(*flags, command=(sys.executable, "-m", "floatviz"), base="", cwd=ROOT, port=0, **environment):
     """A server on a free loopback port. Yields its process, whose `url` ends in a slash."""
-    port = free_port()
+    port = port or free_port()
     process = subprocess.Popen(
         [*command, *flags, f"--server.port={port}", "--server.headless=true"],
         cwd=cwd,
@@ -165,6 +165,41 @@ def serve(*flags, command=(sys.executable, "-m", "floatviz"), base="", cwd=ROOT,
     finally:
         process.terminate()
         process.wait(30)
+
+
+def replica(port=0):
+    """A server as deploy/compose.yaml starts it."""
+    return serve(
+        base="floatviz/",
+        port=port,
+        STREAMLIT_SERVER_BASE_URL_PATH="floatviz",
+        STREAMLIT_SERVER_COOKIE_SECRET="shared",
+    )
+
+
+@contextlib.contextmanager
+def nginx_before(one, two, folder):
+    """deploy/nginx.conf as shipped, but for its addresses. Yields the app's address."""
+    nginx = shutil.which("nginx") or missing("no nginx on PATH")
+    port, shipped = free_port(), (ROOT / "deploy/nginx.conf").read_text()
+    for name, server in {"app1": one, "app2": two}.items():
+        shipped = shipped.replace(f"{name}:8501", f"127.0.0.1:{server.port}")
+    shipped = shipped.replace("listen 8080", f"listen 127.0.0.1:{port}")
+    folders = "".join(
+        f"{kind}_temp_path {folder};"
+        for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
+    )
+    config = folder / "nginx.conf"
+    config.write_text(
+        f"daemon off; master_process off; pid {folder}/pid; events {{}} http "
+        f"{{ access_log off; {folders} {shipped} }}"
+    )
+    with subprocess.Popen([nginx, "-c", config, "-e", folder / "errors"]) as proxy:
+        try:
+            wait_until_healthy(url := f"http://localhost:{port}/floatviz/", proxy)
+            yield url
+        finally:
+            proxy.terminate()
 
 
 @contextlib.contextmanager

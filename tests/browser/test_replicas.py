@@ -4,47 +4,22 @@ import subprocess
 import numpy as np
 import psutil
 import pytest
-from harness import ROOT, free_port, missing, serve, wait_until_healthy
+from harness import missing, nginx_before, replica, serve
 from playwright.sync_api import expect
 
 from floatviz.server.uploads import MAX_BYTES
 
-SETTINGS = {
-    "STREAMLIT_SERVER_BASE_URL_PATH": "floatviz",
-    "STREAMLIT_SERVER_COOKIE_SECRET": "shared",
-}
-
 
 @pytest.fixture
 def site(tmp_path):
-    """deploy/nginx.conf as shipped, but for its addresses, in front of two real servers."""
-    nginx = shutil.which("nginx") or missing("no nginx on PATH")
-    with serve(base="floatviz/", **SETTINGS) as one, serve(base="floatviz/", **SETTINGS) as two:
-        port, shipped = free_port(), (ROOT / "deploy/nginx.conf").read_text()
-        for name, replica in {"app1": one, "app2": two}.items():
-            shipped = shipped.replace(f"{name}:8501", f"127.0.0.1:{replica.port}")
-        shipped = shipped.replace("listen 8080", f"listen 127.0.0.1:{port}")
-        folders = "".join(
-            f"{kind}_temp_path {tmp_path};"
-            for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
-        )
-        config = tmp_path / "nginx.conf"
-        config.write_text(
-            f"daemon off; master_process off; pid {tmp_path}/pid; events {{}} http "
-            f"{{ access_log off; {folders} {shipped} }}"
-        )
-        with subprocess.Popen([nginx, "-c", config, "-e", tmp_path / "errors"]) as proxy:
-            try:
-                wait_until_healthy(url := f"http://localhost:{port}/floatviz/", proxy)
-                yield url, (one, two)
-            finally:
-                proxy.terminate()
+    with replica() as one, replica() as two, nginx_before(one, two, tmp_path) as url:
+        yield url, (one, two)
 
 
-def holds_a_visitor(replica):
+def holds_a_visitor(server):
     return any(
         link.status == psutil.CONN_ESTABLISHED
-        for link in psutil.Process(replica.pid).net_connections()
+        for link in psutil.Process(server.pid).net_connections()
     )
 
 
@@ -58,7 +33,7 @@ def test_a_page_comes_back_as_it_was_when_its_replica_stops(site, visit):
 
     (serving,) = filter(holds_a_visitor, replicas)
     serving.kill()
-    (other,) = (replica for replica in replicas if replica is not serving)
+    (other,) = (server for server in replicas if server is not serving)
     for _ in range(300):
         page.wait_for_timeout(100)
         if (
