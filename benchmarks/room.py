@@ -117,9 +117,13 @@ def _lecture(name, *flags):
         asked = [_ask(page, hall, server, seconds) for seconds in VOTING_SECONDS]
         hall.each(_leave).result()
 
-    yield within(f"{name}: key press until the last phone has the question", max(a[0] for a in asked), 1)
+    yield within(
+        f"{name}: key press until the last phone has the question", max(a[0] for a in asked), 1
+    )
     for seconds in sorted(set(VOTING_SECONDS)):
-        alike = [each for each, taken in zip(asked, VOTING_SECONDS, strict=True) if taken == seconds]
+        alike = [
+            each for each, taken in zip(asked, VOTING_SECONDS, strict=True) if taken == seconds
+        ]
         _, counted_in, redraw, spent = map(max, zip(*alike, strict=True))
         votes = f"{name}, votes " + (f"spread over {seconds} s" if seconds else "all at once")
         yield within(f"{votes}: first tap until the projector counts all", counted_in, 5)

@@ -149,7 +149,9 @@ def wait_until_healthy(url, process):
 
 
 @contextlib.contextmanager
-def serve(*flags, command=(sys.executable, "-m", "floatviz"), base="", cwd=ROOT, port=0, **environment):
+def serve(
+    *flags, command=(sys.executable, "-m", "floatviz"), base="", cwd=ROOT, port=0, **environment
+):
     """A server on a free loopback port. Yields its process, whose `url` ends in a slash."""
     port = port or free_port()
     process = subprocess.Popen(

@@ -1,5 +1,4 @@
 import shutil
-import subprocess
 
 import numpy as np
 import psutil

@@ -1,8 +1,8 @@
 """The rooms of one server, and who may reach them."""
 
 import asyncio
-import time
 from http import HTTPStatus
+from time import monotonic
 
 from cachetools import TTLCache
 
@@ -28,7 +28,7 @@ class Directory:
         self._rooms: dict[str, Room] = {}
         # The wrong codes from each address, which are all forgotten a minute after the first.
         self._wrong_codes: TTLCache[str, set[str]] = TTLCache(
-            _MAX_GUESSING_ADDRESSES, WRONG_CODES_COUNT_FOR_SECONDS, timer=time.monotonic
+            _MAX_GUESSING_ADDRESSES, WRONG_CODES_COUNT_FOR_SECONDS, timer=monotonic
         )
         self._hashing = asyncio.Lock()
 
@@ -117,7 +117,7 @@ class Directory:
 
 
 def _is_in_use(room: Room) -> bool:
-    has_presenter = time.monotonic() - room.heard_at < GIVES_WAY_AFTER_SECONDS
+    has_presenter = monotonic() - room.heard_at < GIVES_WAY_AFTER_SECONDS
     return not room.has_ended and (has_presenter or room.streams > 0)
 
 

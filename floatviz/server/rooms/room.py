@@ -20,7 +20,7 @@ from floatviz.server.rooms.record import MAX_PHONES, Record, Round
 from floatviz.server.rooms.refusals import Refusal
 
 PING_SECONDS = 15
-PRESENTER_SILENT_SECONDS = 5
+PRESENTER_SILENT_SECONDS = 10
 
 _FULL = f"This room is full. It takes {MAX_PHONES:,} phones."
 
