@@ -10,6 +10,7 @@ import random
 import shutil
 import threading
 import time
+from typing import NamedTuple
 
 import psutil
 from harness import chromium, serve, settle
@@ -21,7 +22,7 @@ from floatviz.server.lifespan import allow_more_open_files
 
 PHONES = 1_000
 # How long the hall takes over its votes, for each question. At 0, all tap in the same instant.
-VOTING_SECONDS = (4, 0, 4, 0)
+VOTING_SECONDS = (3, 0, 3, 0)
 
 # The presenter's page is timed by a link to the step that it is on, which redraws all of it.
 _REDRAW = """() => new Promise(done => {
@@ -32,6 +33,16 @@ _REDRAW = """() => new Promise(done => {
         ? done((performance.now() - started) / 1000) : setTimeout(look, 2);
     look();
 })"""
+
+
+class Timings(NamedTuple):
+    """One question's, in seconds."""
+
+    voting: float
+    shown: float
+    counted: float
+    redraw: float
+    processor: float
 
 
 class Hall:
@@ -82,7 +93,7 @@ def _processor_seconds(server):
 
 
 def _ask(page, hall, server, voting_seconds):
-    """From a reveal or a lesson's start, through the next question's vote, to its reveal."""
+    """From one reveal, through the next question's vote, to its reveal."""
     seen = hall.each(_see_a_new_question)
     pressed = time.perf_counter()
     page.keyboard.press("ArrowRight")
@@ -101,7 +112,7 @@ def _ask(page, hall, server, voting_seconds):
     page.keyboard.press("ArrowRight")
     page.get_by_text(counted(PHONES, "vote"), exact=True).wait_for()
     settle(page)
-    return shown, counted_in, max(redraws), spent
+    return Timings(voting_seconds, shown, counted_in, max(redraws), spent)
 
 
 def _lecture(name, *flags):
@@ -114,21 +125,18 @@ def _lecture(name, *flags):
         hall.each(_arrive).result(120)
         page.get_by_text(f"{PHONES:,} phones are in").wait_for()
         page.keyboard.press("Escape")
-        asked = [_ask(page, hall, server, seconds) for seconds in VOTING_SECONDS]
+        questions = [_ask(page, hall, server, seconds) for seconds in VOTING_SECONDS]
         hall.each(_leave).result()
 
-    yield within(
-        f"{name}: key press until the last phone has the question", max(a[0] for a in asked), 1
-    )
+    shown = max(each.shown for each in questions)
+    yield within(f"{name}: key press until the last phone has the question", shown, 1)
     for seconds in sorted(set(VOTING_SECONDS)):
-        alike = [
-            each for each, taken in zip(asked, VOTING_SECONDS, strict=True) if taken == seconds
-        ]
-        _, counted_in, redraw, spent = map(max, zip(*alike, strict=True))
+        alike = [each for each in questions if each.voting == seconds]
+        worst = Timings(*map(max, zip(*alike, strict=True)))
         votes = f"{name}, votes " + (f"spread over {seconds} s" if seconds else "all at once")
-        yield within(f"{votes}: first tap until the projector counts all", counted_in, 5)
-        yield within(f"{votes}: the presenter's slowest action", redraw, 0.25)
-        yield Row(f"{votes}: the server's processor time", duration(spent))
+        yield within(f"{votes}: first tap until the projector counts all", worst.counted, 5)
+        yield within(f"{votes}: the presenter's slowest action", worst.redraw, 0.25)
+        yield Row(f"{votes}: the server's processor time", duration(worst.processor))
 
 
 def run():

@@ -3,7 +3,7 @@
 import { SELECTORS } from "./constants.js";
 import { add, fill } from "./dom.js";
 import { whenCaughtUp } from "./edits.js";
-import { changes, cueOnPage, isKept, isOpen, isSteering, news, open, request, room, send, steerFromHere, talk, wish } from "./steering.js";
+import { catchUp, changes, cueOnPage, isKept, isOpen, isSteering, news, open, request, room, send, steerFromHere, talk, wish } from "./steering.js";
 
 const NOTICE_MS = 6000;
 const CLICKER_KEYS = ["PageDown", "PageUp", "ArrowRight", "ArrowLeft"];
@@ -172,6 +172,7 @@ const ACTIONS = {
     });
   },
   async download() {
+    await catchUp();
     const { file, message } = await request("POST", "counts", room.record);
     if (!file) return say(message);
     const href = URL.createObjectURL(file);

@@ -87,6 +87,11 @@ export function send(link) {
   return new Promise((resolve) => (onSent = resolve));
 }
 
+/** Bring `room` up to date, with the votes of the last half second. */
+export async function catchUp() {
+  if (isOpen()) await exchange();
+}
+
 /** Tell the server where the presenter is, now and then twice a second. */
 export async function talk() {
   isDue = true;
@@ -137,7 +142,8 @@ async function restore(lostLife) {
 }
 
 function take({ life, changes, record, hasEnded }) {
-  if (record || hasEnded) keepRoom({ ...room, life, changes, record: record ?? room.record, hasEnded });
+  const isOvertaken = life === room.life && changes < room.changes;
+  if (!isOvertaken && (record || hasEnded)) keepRoom({ ...room, life, changes, record: record ?? room.record, hasEnded });
 }
 
 addEventListener("storage", ({ key }) => {
