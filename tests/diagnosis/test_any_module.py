@@ -60,6 +60,13 @@ def convolutions():
     ).to(memory_format=torch.channels_last)
 
 
+def wide_product():
+    def forward(self, x):
+        return torch.addmm(x[0, :500], x, self.w, alpha=2, beta=30)
+
+    return Does(forward, w=nn.Parameter(normal(600, 500)))
+
+
 def with_linear(function):
     return lambda: Does(function, q=nn.Linear(16, 16))
 
@@ -70,10 +77,7 @@ HEALTHY = {
     "no operations": (nn.Identity, X),
     "one number": (lambda: nn.Linear(1, 1), torch.ones(1)),
     "a large weight": (lambda: nn.Linear(600, 700), normal(3, 600)),
-    "a large weight, transposed": (
-        lambda: Does(lambda self, x: torch.addmm(x[0, :500], x, self.w, alpha=2, beta=3), w=nn.Parameter(normal(600, 500))),
-        normal(3, 600),
-    ),
+    "a large weight, transposed": (wide_product, normal(3, 600)),
     "in place": (with_linear(in_place), X),
     "convolutions": (convolutions, normal(2, 3, 10, 10)),
     "LSTM": (lambda: nn.LSTM(16, 8, 2, bidirectional=True), SEQUENCES),

@@ -66,22 +66,24 @@ def compare_batch(
     together = outputs_in(run(batch.see_together, is_alone=False, done=0.3))
     if batch.first_place:
         run(batch.see_alone_again, is_alone=True, done=0.8)
-    pairs = [
-        (values, share)
+    shares = {
+        name: batch.closest_share(together[name], values)
         for name, values in alone.items()
-        if name in together and (share := batch.closest_share(together[name], values)) is not None
-    ]
+        if name in together and together[name].shape != values.shape  # unlike a mean loss
+    }
+    pairs = [(alone[name], share) for name, share in shares.items() if share is not None]
     if not pairs:
         raise InputError("The model's output has no part that belongs to one row of the batch.")
+    changed = sum(int(_differs(values, share).sum()) for values, share in pairs)
     subject.report(1.0)
     return BatchComparison(
         precision=precision,
         row=batch.row,
         batch_size=batch.size,
         error=max(error_of(values, share)[0] for values, share in pairs),
-        changed=sum(int(_differs(values, share).sum()) for values, share in pairs),
+        changed=changed,
         values=sum(values.numel() for values, _ in pairs),
-        first_difference=batch.difference,
+        first_difference=batch.difference if changed or batch.first_has_rows else None,
         device=subject.device_name,
     )
 
@@ -97,6 +99,7 @@ class _Batch:
             raise InputError(f"A batch needs at least 2 rows along axis {axis} of its first input.")
         self.row = _checked_index(row, "row", self.size)
         self.first_place: Place | None = None
+        self.first_has_rows = False  # or it sums the batch up, and is bound to differ
         self.difference: Difference | None = None
         self._alone: dict[Place, tuple[torch.Size, bytes]] = {}
         self._first_result = torch.empty(0)
@@ -115,6 +118,7 @@ class _Batch:
         shares = list(self._shares(result, shape))
         if shares and all(_digest(share) != digest for share in shares):
             self.first_place, self._first_result = place, result.clone()
+            self.first_has_rows = result.shape != shape
 
     def see_alone_again(self, place: Place, alone: Tensor) -> None:
         share = self.closest_share(self._first_result, alone) if place == self.first_place else None

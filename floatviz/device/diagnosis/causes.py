@@ -16,6 +16,7 @@ from floatviz.device.diagnosis.keeping import is_kept
 from floatviz.device.diagnosis.measures import measure
 from floatviz.device.diagnosis.precisions import FULL
 from floatviz.device.diagnosis.records import Cause, Kind, Score
+from floatviz.device.diagnosis.results import past
 from floatviz.device.diagnosis.tracing import Traced
 from floatviz.device.diagnosis.trials import Trace, Trials
 from floatviz.device.hardware import DTYPES
@@ -51,7 +52,7 @@ def find_cause(
     if trace.score.failure:
         refusal = trace.tracer.refusal
         if refusal and refusal.largest_scalar > format.largest:
-            numbers = _past(refusal.largest_scalar, format)
+            numbers = past(refusal.largest_scalar, format)
             return Cause(*refusal[:2], "overflow", refusal.source, numbers, None, True)
         return None
     lineup = _Lineup(trials, trace, needed, mended)
@@ -76,7 +77,7 @@ class _Lineup:
         self.steps = trace.tracer.steps
         still_low = mended.tracer.steps if mended else []
         self.innocent = {step.place for step in still_low if step.operation.own_error}
-        self.jumps = suspects.jumps(self.steps, self.format, trials.tolerance)
+        self.jumps = suspects.jumps(self.steps, self.format, trials.error_limit)
 
     def of_kind(self, kind: Kind) -> list[Suspect]:
         operations = [
@@ -171,7 +172,7 @@ class _Lineup:
 def _numbers(kind: Kind, true: float, result: float, smallest: float, format: Format) -> str:
     if kind == "overflow":
         if abs(true) > format.largest:
-            return _past(true, format)
+            return past(true, format)
         return f"it gives {about(result)} where fp32 gives {about(true)}"
     if kind == "underflow":
         if smallest <= format.smallest / 2:
@@ -184,11 +185,6 @@ def _numbers(kind: Kind, true: float, result: float, smallest: float, format: Fo
         f"{about(true, 6)} becomes {about(result, 6)}, as {format}'s values there are "
         f"{about(gap)} apart"
     )
-
-
-def _past(value: float, format: Format) -> str:
-    limit = -format.largest if value < 0 else format.largest
-    return f"{about(value, 5)} is past {about(limit, 5)}"
 
 
 def _spoilt(values: Tensor, kind: Kind, format: Format) -> Tensor:

@@ -41,11 +41,13 @@ def diagnose(
     subject = Subject(model, inputs, native, progress)
     trials = Trials(subject, precision, checked_tolerance(tolerance))
     trace = trials.trace()
+    search = Search(trials, trace)
+    if trials.is_fine(trace.score) and search.overflows_do_harm():
+        trials.error_limit = trace.score.error / 2
     is_fine = trials.is_fine(trace.score)
     cause = fix = None
     healthy = trace if is_fine else None
     if not is_fine and precision.is_native and trials.judge.has_numbers:
-        search = Search(trials, trace)
         needed: tuple[str, ...] = ()
         if (found := search.best()) and search.is_small(found.plan.kept):
             rerun = trials.trace(found.plan)

@@ -17,7 +17,7 @@ Kind = Literal["overflow", "underflow", "rounding"]
 TOLERANCE = 0.01
 BROKEN_ERROR = 0.1
 # The KL divergence of a fine language model, in nats, as a share of the tolerance.
-_KL_PER_TOLERANCE = 0.2
+_KL_PER_TOLERANCE = 0.1
 _BROKEN_KL = 1.0
 
 

@@ -18,6 +18,7 @@ from floatviz.device.diagnosis.records import (
     family_of,
     layers_of,
 )
+from floatviz.exact.formats import Format
 from floatviz.exact.printing import about, percent
 from floatviz.exact.results import Result, Table
 from floatviz.exact.words import counted, listed, size
@@ -57,10 +58,12 @@ class Diagnosis(Result):
 
     @property
     def verdict(self) -> Verdict:
-        has_overflowed = self.cause is not None and self.cause.kind == "overflow"
-        if has_overflowed or not self.fp32_output.has_numbers:
+        if not self.fp32_output.has_numbers:
             return "broken"
-        return self.score.verdict(self.tolerance)
+        verdict = self.score.verdict(self.tolerance)
+        if self.cause and self.cause.kind == "overflow":  # another input may fare far worse
+            return "degraded" if verdict == "fine" else "broken"
+        return verdict
 
     @property
     def error(self) -> float:
@@ -168,6 +171,12 @@ def where(operation: str, module: str, source: Source | None) -> str:
     return f"{named} ({source})" if source else named
 
 
+def past(value: float, format: Format) -> str:
+    """`94032 is past 65504`."""
+    limit = -format.largest if value < 0 else format.largest
+    return f"{about(round(value), 6)} is past {about(limit, 6)}"
+
+
 def _cause_in_words(cause: Cause) -> str:
     fault = "rounding" if cause.kind == "rounding" else f"an {cause.kind}"
     if cause.operation is None and cause.source is None:
@@ -213,10 +222,10 @@ def _first_few(names: Sequence[str]) -> str:
 
 
 def _harmless_in_words(harmless: Sequence[Operation], precision: Precision) -> str:
-    first, limit = harmless[0], precision.format.largest
+    first = harmless[0]
     place = where(first.name, first.module, first.source)
-    if first.largest > limit:  # and not only a step inside the kernel
-        place += f", where {about(first.largest, 5)} is past {about(limit, 5)}"
+    if first.largest > precision.format.largest:  # and not only a step inside the kernel
+        place += f", where {past(first.largest, precision.format)}"
     if len(harmless) == 1:
         return f"One overflow is harmless, at {place}."
     return f"{len(harmless)} overflows are harmless. The first is at {place}."

@@ -4,6 +4,7 @@ Half a fix can be worse than none: mend one overflow, and the next may meet no c
 search never adds modules one by one. It finds a set that works, and then takes modules out of it.
 """
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, pairwise
 from typing import NamedTuple
@@ -16,6 +17,7 @@ from floatviz.device.diagnosis.trials import Trace, Trials
 
 MAX_TRIALS = 40
 _ALWAYS_FEW = 3
+_CLEAR_GAIN = 4
 
 Modules = tuple[str, ...]
 
@@ -36,7 +38,7 @@ class Search:
         self.containers = set(self.parents.values())
         self.computing = {place.module for place in reference.expected}
         self.large = suspects.too_large(self.steps, trials.precision.format)
-        self.error_limit = trials.tolerance
+        self.error_limit = math.inf
         self._tried: dict[Modules, tuple[Plan, Score]] = {}
 
     def best(self) -> Found | None:
@@ -55,6 +57,17 @@ class Search:
         kept = self._from_the_top()
         return Found(self._tried[kept][0], kept) if kept else None
 
+    def overflows_do_harm(self) -> bool:
+        """Whether most of the error goes when the overflows do."""
+        error = self.trace.score.error
+        has_overflows = any(step.operation.overflows for step in self.large)
+        if not has_overflows or error <= self.trials.precision.format.epsilon:
+            return False
+        kept = self._tidy([*self._makers(self.large), *self._readers(self.large)])
+        if not self.is_small(kept) or not self._works(kept):
+            return False
+        return self._tried[kept][1].error < error / _CLEAR_GAIN
+
     def is_small(self, kept: Modules) -> bool:
         """A fix that keeps most of the model in fp32 is none."""
         count = sum(is_kept(name, kept) for name in self.computing)
@@ -71,9 +84,9 @@ class Search:
             yield self._tidy([*(name for name in makers if family_of(name) in families), *readers])
             yield from self._widening([*makers, *readers])
         head = self._tidy(self._makers(self.steps[-1:]))
-        if self.trace.score.error <= self.trials.tolerance:
+        if self.trace.score.error <= self.trials.error_limit:
             yield head  # only the answers are off, so the logits are too coarse
-        for jump in suspects.jumps(self.steps, format, self.trials.tolerance):
+        for jump in suspects.jumps(self.steps, format, self.trials.error_limit):
             yield from self._widening(self._makers(suspects.with_ancestors(self.steps, jump)))
         yield head
 

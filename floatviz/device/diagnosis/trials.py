@@ -26,6 +26,7 @@ class Trials:
 
     def __init__(self, subject: Subject, precision: Precision, tolerance: float) -> None:
         self.subject, self.precision, self.tolerance = subject, precision, tolerance
+        self.error_limit = tolerance  # lowered if an overflow does harm within the tolerance
         self.copier = subject.copier(precision)
         self.reference = Reference(subject.model)
         self._done = 0.0
@@ -33,7 +34,7 @@ class Trials:
         self.judge = Judge(subject, subject.run_in_fp32(self.reference))
 
     def is_fine(self, score: Score) -> bool:
-        return score.verdict(self.tolerance) == "fine"
+        return score.verdict(self.tolerance) == "fine" and score.error <= self.error_limit
 
     def score(self, plan: Plan) -> Score:
         return self.run(self.copier.copy(plan), self.precision, Arithmetic(self.subject.simulates))
