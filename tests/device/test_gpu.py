@@ -10,6 +10,16 @@ import numpy as np
 import pytest
 import sample_jobs
 import torch
+from small_models import (
+    LanguageModel,
+    between_linears,
+    distance,
+    encoder,
+    normal,
+    seeded,
+    tokens,
+    transformer,
+)
 
 import floatviz as fv
 from floatviz.device import remote
@@ -155,3 +165,38 @@ def test_the_rule_for_fp8_into_fp16_is_that_of_mma_sync(model, tmp_path, format,
     arithmetic = {"storage": format, "accumulator": "fp16", "output": "fp16", "gpu": model.name}
     predicted = [fv.simulate_linear(*tile, **arithmetic) for tile in tiles]
     assert np.array_equal(np.ravel(predicted), np.frombuffer(measured, np.float16))
+
+
+@pytest.mark.parametrize("autocast", [False, True])
+def test_a_diagnosis_runs_on_the_models_device_and_its_fix_works_there(gpu, autocast):
+    model, x = seeded(encoder, 1, 6000, 6000).to(gpu.kind), normal(8, 16).to(gpu.kind)
+    report = fv.diagnose(model, x, "fp16", autocast=autocast)
+    assert (report.cause.module, report.cause.kind) == ("blocks.1.wo", "overflow")
+    assert not report.simulated
+    with torch.autocast(gpu.kind, torch.float16, enabled=autocast):
+        fixed = report.fix.apply(model)(x if autocast else x.half())
+    assert distance(fixed.cpu(), model(x).cpu()) == pytest.approx(report.fix.error, rel=0.1)
+
+
+@pytest.mark.parametrize(
+    "make",
+    [transformer, lambda: torch.nn.LSTM(16, 8), lambda: between_linears(torch.nn.Dropout())],
+    ids=["fused attention", "LSTM", "dropout"],
+)
+def test_a_gpus_fused_kernels_raise_no_false_alarm(gpu, make):
+    model, x = seeded(make).to(gpu.kind), normal(2, 32, 16).to(gpu.kind)
+    draws = torch.get_device_module(gpu.kind).get_rng_state()
+    report = fv.diagnose(model, x, "fp16")
+    assert report.verdict == "fine" and any(step.own_error for step in report.operations)
+    assert torch.equal(torch.get_device_module(gpu.kind).get_rng_state(), draws)
+
+
+def test_schemes_and_batches_are_compared_on_a_gpu(gpu):
+    model, ids = seeded(LanguageModel), tokens(4, 9)
+    [on_cpu] = fv.compare(model, ids, "int8 per channel")
+    model, ids = model.to(gpu.kind), ids.to(gpu.kind)
+    [on_gpu] = fv.compare(model, ids, "int8 per channel")
+    assert (on_gpu.error, on_gpu.kl) == pytest.approx((on_cpu.error, on_cpu.kl), rel=0.05)
+    with torch.no_grad():
+        changed = (model(ids[:1]) != model(ids)[:1]).sum()
+    assert fv.compare_batch(model, ids).changed == changed

@@ -214,6 +214,13 @@ def test_an_overflow_that_does_not_reach_the_output_is_harmless():
     assert "One overflow is harmless, at pow in 1.0 (small_models.py:" in str(report)
 
 
+def test_an_overflow_that_does_reach_the_output_is_not_harmless_however_little_it_costs():
+    model = seeded(around, lambda x: x + (x * 2e4).nan_to_num() / 1e6, 4)
+    report = fv.diagnose(model, X, "fp16")
+    assert report.error < 0.01 and report.fix.error < report.error / 4
+    assert (report.verdict, report.cause.kind, report.harmless) == ("degraded", "overflow", ())
+
+
 def adding_a_mask(x):
     lowest = torch.finfo(x.dtype).min
     return (x - 40 + torch.full_like(x, lowest).triu(1)).softmax(-1)
@@ -265,6 +272,13 @@ def test_rounding_that_adds_up_everywhere_is_blamed_on_no_one_step():
     assert "No single step was found" in str(report) and "No fix was found" in str(report)
 
 
+def test_scraping_under_the_tolerance_is_no_fix():
+    model = seeded(lambda: nn.Sequential(*(nn.Linear(16, 16, bias=False) for _ in range(12))))
+    error = fv.diagnose(model, X, "bf16").error
+    report = fv.diagnose(model, X, "bf16", tolerance=0.99 * error)
+    assert (report.verdict, report.fix) == ("degraded", None)
+
+
 def test_two_faults_of_different_kinds_are_both_mended():
     def make():
         cancelling = Does(lambda _, x: x + 2000 - 2000)
@@ -274,6 +288,32 @@ def test_two_faults_of_different_kinds_are_both_mended():
 
     report = fv.diagnose(seeded(make), X, "fp16")
     assert report.fix.modules == ("0.1", "2.1") and report.cause.module == "0.1"
+
+
+class Residual(nn.Module):
+    def __init__(self, function):
+        super().__init__()
+        self.norm, self.up, self.down = nn.LayerNorm(16), nn.Linear(16, 32), nn.Linear(32, 16)
+        self.act = Does(lambda _, x: function(x))
+
+    def forward(self, x):
+        return x + self.down(self.act(self.up(self.norm(x))))
+
+
+@pytest.mark.parametrize("faulty", [[0], [5], [11], [2, 9]])
+@pytest.mark.parametrize(
+    ("kind", "fault"),
+    [
+        ("overflow", lambda x: (x * 1e5).nan_to_num() / 1e5),
+        ("underflow", lambda x: x * 1e-8 * 1e4 * 1e4),
+        ("rounding", lambda x: x + 2000 - 2000),
+    ],
+)
+def test_a_fault_is_found_in_whichever_blocks_it_lies(kind, fault, faulty):
+    functions = [fault if index in faulty else torch.relu for index in range(12)]
+    report = fv.diagnose(seeded(lambda: nn.Sequential(*map(Residual, functions))), X, "fp16")
+    assert report.cause.kind == kind and report.cause.module in [f"{at}.act" for at in faulty]
+    assert [int(name.partition(".")[0]) for name in report.fix.modules] == faulty
 
 
 def test_a_forward_that_raises_only_in_low_precision():

@@ -90,7 +90,7 @@ class Observer(Arithmetic):
     def __init__(self, simulates: bool) -> None:
         super().__init__(simulates)
         self.modules = [""]  # the innermost is last
-        self.called: dict[str, None] = {}  # in the order of their first calls
+        self.called: dict[str, None] = {"": None}  # in the order of their first calls
         self._repeats: Counter[tuple[str, Source | None, str]] = Counter()
 
     @contextmanager

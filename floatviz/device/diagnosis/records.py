@@ -138,11 +138,19 @@ class Score(NamedTuple):
     answers: Answers | None = None
     failure: Failure | None = None
 
+    @property
+    def kl(self) -> float:
+        return self.answers.kl if self.answers else 0.0
+
+    @property
+    def harm(self) -> float:
+        """The least tolerance within which this output is fine."""
+        return max(self.error, self.kl / _KL_PER_TOLERANCE)
+
     def verdict(self, tolerance: float = TOLERANCE) -> Verdict:
-        kl = self.answers.kl if self.answers else 0.0
-        if self.error <= tolerance and kl <= tolerance * _KL_PER_TOLERANCE:
+        if self.harm <= tolerance:
             return "fine"
-        return "degraded" if self.error < BROKEN_ERROR and kl < _BROKEN_KL else "broken"
+        return "degraded" if self.error < BROKEN_ERROR and self.kl < _BROKEN_KL else "broken"
 
 
 NO_OUTPUT = Score(math.inf)

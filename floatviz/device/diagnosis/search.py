@@ -87,7 +87,12 @@ class Search:
         if self.trace.score.error <= self.trials.error_limit:
             yield head  # only the answers are off, so the logits are too coarse
         for jump in suspects.jumps(self.steps, format, self.trials.error_limit):
-            yield from self._widening(self._makers(suspects.with_ancestors(self.steps, jump)))
+            # Once the error is large, the same fault in a later block no longer stands out.
+            line = suspects.line_of(jump.operation)
+            alike = [step for step in self.steps if suspects.line_of(step.operation) == line]
+            yield self._tidy(self._makers(suspects.with_ancestors(self.steps, jump)))
+            near = (suspects.with_ancestors(self.steps, step) for step in alike)
+            yield from self._widening(self._makers(chain(*near)))
         yield head
 
     def _widening(self, modules: Sequence[str]) -> Iterator[Modules]:
@@ -127,13 +132,14 @@ class Search:
             kept = self._fewer_members(self._fewer_families(kept), most_parts=4)
             if len(kept) > 2 * _ALWAYS_FEW and not self.is_small(kept):
                 return kept
-            parts = (self._children(name) if name else [] for name in kept)
-            opened = self._tidy(
-                chain(*(inner or [name] for name, inner in zip(kept, parts, strict=True)))
-            )
+            opened = self._tidy(chain(*map(self._opened, kept)))
             if opened == kept or not self._works(opened):
                 return kept
             kept = opened
+
+    def _opened(self, name: str) -> list[str]:
+        """Its children in its place. To keep "" is already to keep none of them."""
+        return (self._children(name) or [name]) if name else [name]
 
     def _fewer_families(self, kept: Modules) -> Modules:
         families: dict[str, list[str]] = {}
@@ -151,9 +157,8 @@ class Search:
             count = min(parts, len(groups))
             cuts = [len(groups) * part // count for part in range(count + 1)]
             rests = (groups[:start] + groups[end:] for start, end in pairwise(cuts))
-            if rest := next(
-                (rest for rest in rests if self._works(self._tidy(chain(*rest)))), None
-            ):
+            working = (rest for rest in rests if self._works(self._tidy(chain(*rest))))
+            if rest := next(working, None):
                 groups, parts = rest, 2
             else:
                 parts *= 2
@@ -170,7 +175,9 @@ class Search:
                 score = self.trials.score(plan)
             self._tried[kept] = plan, score
         score = self._tried[kept][1]
-        return self.trials.is_fine(score) and score.error <= self.error_limit
+        # To scrape under the tolerance from just over it is no fix.
+        is_better = score.harm <= self.trace.score.harm / 2
+        return is_better and self.trials.is_fine(score) and score.error <= self.error_limit
 
     def _tidy(self, modules: Iterable[str]) -> Modules:
         """In the order of the run, and without those that are inside another."""
