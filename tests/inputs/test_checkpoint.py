@@ -16,6 +16,7 @@ from safetensors.numpy import save
 from floatviz import InputError
 from floatviz.inputs.checkpoint import locate, open_checkpoint
 from floatviz.inputs.hub import hub_model
+from floatviz.inputs.model_settings import prepare_to_run
 
 
 def weights(*names):
@@ -237,3 +238,17 @@ def test_a_real_model_reads_as_the_library_reads_it():
             if ".h.1." in name:
                 np.testing.assert_array_equal(found[name].read(), file.get_tensor(name))
     assert found["transformer.h.1.mlp.c_proj.weight"].shape == (3072, 768)
+
+
+@pytest.mark.parametrize(
+    ("typed", "inside"), [("org/own", ""), ("hf.co/org/own/tree/main/b", "b/")]
+)
+def test_running_a_model_fetches_its_settings_and_never_its_code(hub, monkeypatch, typed, inside):
+    wanted = ["config.json", "tokenizer.json", "spiece.model"]
+    files = dict.fromkeys([*wanted, "modeling_own.py", "pytorch_model.bin"], b"{}")
+    files["model.safetensors"] = weights("w")
+    monkeypatch.setitem(MODELS, "org/own", {inside + name: body for name, body in files.items()})
+    folder = locate(typed)
+    assert prepare_to_run(typed, folder) == (str(folder) if inside else "org/own")
+    assert {file.name for file in folder.iterdir()} == {*wanted, "model.safetensors"}
+    assert prepare_to_run(str(folder), folder) == str(folder)

@@ -97,6 +97,13 @@ def test_the_finding_and_the_stars_of_size_against_quality():
     assert "of all" not in SizeAgainstQuality(study.rows[:4]).finding
 
 
+def test_the_scale_changes_no_row_whose_arithmetic_is_fp32():
+    passage = jobs.write_in_fp32(BuiltIn(), "Once upon a time")
+    precisions = [get_precision(name) for name in ("int4", "nf4", "tf32")]
+    rows = [jobs.comparison(BuiltIn(scale), passage, precisions).rows for scale in (0, -16, 16)]
+    assert rows[0] == rows[1] == rows[2]
+
+
 def excerpts(format, layer):
     outcome, model = model_outcome(format), BuiltIn(5)
     passage = jobs.write_in_fp32(model, "Once upon a time")

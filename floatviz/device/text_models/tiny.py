@@ -35,7 +35,8 @@ class Tiny:
         self, module: nn.Module, prompt: Tokens, count: int, progress: Callable[[float], None]
     ) -> list[int]:
         written: list[int] = []
-        for _ in range(count):
+        for done in range(count):
+            progress(done / count)
             scores = module(torch.tensor([[*prompt, *written]]))
             written.append(int(scores[0, -1, : len(self.vocabulary.words)].argmax()))
         return written

@@ -90,7 +90,7 @@ def _figures(operation: Operation, is_blamed: bool) -> Markup:
     shape = " × ".join(map(str, operation.shape)) or "one value"
     facts = {
         "Result": [f"{shape} in ", markup.chip(operation.format)],
-        "Magnitudes": f"{about(operation.smallest)} to {about(operation.largest, 5)}",
+        "Magnitudes": f"{about(operation.smallest)} to {about(operation.largest, 6)}",
         "Own error": error_text(operation.own_error),
         "Inherited error": error_text(operation.inherited_error),
         "Trouble": _trouble(operation),
@@ -112,7 +112,7 @@ def _row(operation: Operation) -> list[object]:
         markup.mono(operation.name),
         module_name(operation.module),
         about(operation.smallest),
-        about(operation.largest, 5),
+        about(operation.largest, 6),
         error_text(operation.own_error),
         error_text(operation.inherited_error),
         _trouble(operation),

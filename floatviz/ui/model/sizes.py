@@ -9,6 +9,7 @@ from markupsafe import Markup
 from floatviz.device.diagnosis.precisions import Precision
 from floatviz.device.diagnosis.results import Row
 from floatviz.device.model_records import Passage
+from floatviz.exact.formats import FP32
 from floatviz.exact.printing import about
 from floatviz.exact.words import size
 from floatviz.studies.model.sizes import PRECISIONS, SizeAgainstQuality
@@ -28,10 +29,7 @@ _REDRAW_SECONDS = 0.5
 
 
 def show(setting: Setting, passage: Passage) -> None:
-    # A row of the owner's model takes seconds, so each is a job, and a click loses only one.
-    batches = [(each,) for each in PRECISIONS] if isinstance(setting.model, Path) else [PRECISIONS]
-    if setting.precision not in PRECISIONS:
-        batches.append((setting.precision,))
+    batches = _batches(setting)
     rows: list[Row] = []
     status, table, drawn_at = st.container(), st.empty(), time.monotonic()
     try:
@@ -39,7 +37,7 @@ def show(setting: Setting, passage: Passage) -> None:
             for number, batch in enumerate(batches, 1):
                 doing = f"Trying {batch[0]}, {number} of {len(batches)}"
                 rows += waiter.rows(passage, batch, doing if len(batch) == 1 else "Trying each")
-                if number < len(batches) and time.monotonic() - drawn_at > _REDRAW_SECONDS:
+                if len(batch) == 1 and time.monotonic() - drawn_at > _REDRAW_SECONDS:
                     markup.show(_table(rows, setting.precision), into=table)
                     drawn_at = time.monotonic()
     except work.Stopped:
@@ -47,6 +45,15 @@ def show(setting: Setting, passage: Passage) -> None:
         raise
     finding = layout.finding_html(SizeAgainstQuality(tuple(rows)).finding, source="simulated")
     markup.show(finding, _table(rows, setting.precision), into=table)
+
+
+def _batches(setting: Setting) -> list[tuple[Precision, ...]]:
+    """The rows of each job. One of the owner's model takes seconds, so a click loses only one."""
+    typed = [] if setting.precision in PRECISIONS else [(setting.precision,)]
+    if isinstance(setting.model, Path):
+        return [*((each,) for each in PRECISIONS), *typed]
+    in_fp32 = tuple(each for each in PRECISIONS if each.format == FP32)
+    return [in_fp32, tuple(each for each in PRECISIONS if each not in in_fp32), *typed]
 
 
 def _table(rows: list[Row], chosen: Precision) -> Markup:
@@ -68,7 +75,7 @@ def _cells(study: SizeAgainstQuality, row: Row) -> list[object]:
     colour, answers = colour_of(row.precision), row.score.answers
     has_answers = answers is not None and not row.score.non_finite
     return [
-        [link, " ★" if study.is_unbeaten(row) else None],
+        [link, "\N{NO-BREAK SPACE}★" if study.is_unbeaten(row) else None],
         _bar(f"{row.size / study.by_size[0].size:.1%}", colour, size(row.size)),
         _bar(ERRORS.at(row.error), "var(--warn)", error_text(row.error)),
         tag("span.good" if row.verdict == "fine" else "span.warn", row.verdict),

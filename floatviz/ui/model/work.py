@@ -11,8 +11,9 @@ from floatviz.device import remote
 from floatviz.device.diagnosis.precisions import Precision
 from floatviz.device.diagnosis.records import Operation
 from floatviz.device.diagnosis.results import Row
-from floatviz.device.model_records import About, Excerpt, Passage
+from floatviz.device.model_records import About, BuiltIn, Excerpt, Passage
 from floatviz.exact.errors import InputError
+from floatviz.exact.formats import FP32
 from floatviz.server import cache
 from floatviz.server.jobs import Job
 from floatviz.studies.model.outcome import Outcome
@@ -63,12 +64,17 @@ class Work:
         return self._run(job, "Fetching this operation's numbers", asked)
 
     def rows(self, passage: Passage, precisions: tuple[Precision, ...], doing: str) -> list[Row]:
-        job = Job.reporting(remote.model.comparison, self._model, passage, precisions)
+        model = self._model
+        if isinstance(model, BuiltIn) and all(each.format == FP32 for each in precisions):
+            model = BuiltIn()  # the scale changes no bit in fp32, so one run serves every scale
+        job = Job.reporting(remote.model.comparison, model, passage, precisions)
         return list(self._run(job, doing, (self._prompt, *map(str, precisions))))
 
     def _run(self, job: Job[T], doing: str, asked: tuple[object, ...]) -> T:
-        job = job.resident() if isinstance(self._model, Path) else job
-        job = job.shared(repr((self._model, asked)))
+        """Each job takes its model first. `asked` stands for the rest, which may be large."""
+        model = job.call.args[0]
+        job = job.resident() if isinstance(model, Path) else job
+        job = job.shared(repr((model, asked)))
         with cache.lock:
             is_done = job.key in cache.results
         if not is_done and st.session_state.get(_STOPPED) == address.current().changed():
