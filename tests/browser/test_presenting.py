@@ -118,6 +118,14 @@ def test_a_clicker_shows_the_rest_of_a_long_step_before_the_next(visit):
     assert scrolled(page) == 0 and "step=7" in page.url
 
 
+def test_a_clicker_shows_the_rest_of_a_solution_before_the_next_question(visit):
+    page = visit("practice?kinds=add&present=1", **PROJECTOR)
+    page.get_by_role("button", name="Show the solution").click()
+    settle(page)
+    press(page, "PageDown")
+    assert scrolled(page) > 0 and "q=2" not in page.url
+
+
 def test_back_returns_to_the_card_after_an_edit_and_a_reload(visit):
     page = visit("lessons?symptom=all&present=1", **PROJECTOR)
     link = page.locator(".failure", has_text="A home-made bf16 cast").locator("a.broken")

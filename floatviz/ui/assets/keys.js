@@ -11,7 +11,7 @@ const SCROLLING_KEYS = ["ArrowDown", "ArrowUp", " ", "Home", "End"];
 const TAKES_TEXT = "input:not([type=checkbox], [type=radio], [type=range]), textarea";
 const USES_ARROWS = "input, textarea, [role=slider], [role=radiogroup], [role=toolbar]";
 const USES_PAGE_KEYS = "[aria-expanded=true][role=combobox], [role=listbox], [role=menu]";
-const LESSON_SCREEN = ".st-key-lesson-reveal, .illustrated, .predict";
+const LESSON_SCREEN = ".st-key-lesson-reveal, .illustrated, .predict, .welcome";
 const SHARE_OF_SCREEN = 0.85; // so that the last lines read stay in sight
 const SLACK = 8; // pixels that are not worth a press of their own
 
@@ -52,9 +52,11 @@ function click(turn, isHeld) {
 // How many pixels of the present step lie beyond the window.
 function unseen(turn) {
   if (turn === "back") return scroller().scrollTop;
-  const screen = document.querySelector(LESSON_SCREEN) ?? stepLink(turn);
+  const screen = document.querySelector(LESSON_SCREEN);
+  const pieces = screen ? [screen] : [...scroller().querySelectorAll(".drawn")];
+  const bottom = Math.max(...pieces.map((piece) => piece.getBoundingClientRect().bottom));
   const { scrollHeight, scrollTop, clientHeight } = scroller();
-  return Math.min(screen.getBoundingClientRect().bottom - innerHeight, scrollHeight - scrollTop - clientHeight);
+  return Math.min(bottom - innerHeight, scrollHeight - scrollTop - clientHeight);
 }
 
 function scroll(turn) {
