@@ -220,6 +220,13 @@ def test_what_is_typed_after_a_lost_link_outlasts_it(tab, lost, restart, box, te
     expect(tab.box(box)).to_have_value(text)
 
 
+def test_text_that_a_drop_interrupts_still_counts(tab):
+    tab.open("?x=0.3")
+    tab.box("Number").fill("0.7")
+    tab.drop(restart=True)
+    assert tab.query == {"x": "0.7"}
+
+
 def test_of_a_link_and_an_edit_made_offline_the_later_one_stands(tab):
     link = tab.open("?x=0.3").get_by_role("link", name="1/3")
     tab.cut()

@@ -18,6 +18,7 @@ let drops = 0;
 let carrier = null;
 let most = 0;
 let typing = null; // a box whose text has not been sent
+let interrupted = null; // the one that was being typed in when the line dropped
 let destination = null; // the address that we have gone to, until the server answers
 let changesAtSetOff = 0;
 let drawnPath = null; // of the page on screen
@@ -116,6 +117,14 @@ function commitTyping() {
   return true;
 }
 
+// Offline a box is disabled, which takes its focus without making it send its text.
+document.addEventListener("change", ({ target }) => target.disabled && (interrupted = target), true);
+
+function sendInterrupted() {
+  interrupted?.dispatchEvent(new FocusEvent("focusout", { bubbles: true }));
+  interrupted = null;
+}
+
 function noteTouch({ type, key, target }) {
   if (type === "change" || (key === "Enter" && target.matches("input"))) typing = null;
   if (!target.closest?.(WIDGET) || target.closest(".drawn, .strip")) return;
@@ -147,6 +156,7 @@ new MutationObserver(() => {
   wasConnected = isConnected;
   abandoned = answered;
   drops += 1;
+  if (isConnected) sendInterrupted();
   // Going there again would undo later edits. Their own message carries the new address as well.
   const isEditedSince = changes > changesAtSetOff && location.href === destination && location.pathname === drawnPath;
   if (isConnected && destination && !isEditedSince) {
