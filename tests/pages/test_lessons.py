@@ -212,7 +212,9 @@ def test_the_teachers_plan_opens(link):
         assert built_in()[lesson].title in visit.text
 
 
-def test_the_plan_fills_fifty_minutes():
-    spans = [tuple(map(int, span)) for span in re.findall(r"(?m)^\| (\d+)–(\d+) ", _GUIDE)]
+@pytest.mark.parametrize("minutes", [50, 75])
+def test_each_plan_fills_its_class(minutes):
+    plan = _GUIDE.split(f"\n## {minutes} minutes")[1].split("\n## ")[0]
+    spans = [tuple(map(int, span)) for span in re.findall(r"(?m)^\| (\d+)–(\d+) ", plan)]
     starts, ends = zip(*spans, strict=True)
-    assert (*starts, 50) == (0, *ends)
+    assert (*starts, minutes) == (0, *ends)
