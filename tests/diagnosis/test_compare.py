@@ -56,7 +56,7 @@ def test_the_layer_with_an_outlier_suffers_most_unless_it_is_kept():
         row.size,
         row.worst_layers,
     )
-    assert "Storing them moves these outputs most: 2 (" in str(report)
+    assert "Storing them moves these outputs most: module 2 (" in str(report)
     assert (row.worst_layers[0].module, row.verdict, kept.verdict) == ("2", "broken", "fine")
     assert kept.size == row.size + 3 * 64 * 32 - 4 and "2" not in dict(kept.worst_layers)
 
@@ -138,7 +138,7 @@ def test_the_first_operation_that_depends_on_the_batch_is_named():
     assert report.changed == (alone != together).sum()
     assert report.error == pytest.approx(distance(together, alone))
     assert "row 3 gives another output in this batch of 8 than alone" in str(report)
-    assert "The first operation to differ is div in 1 (test_compare.py:" in str(report)
+    assert "The first operation to differ is div in module 1 (test_compare.py:" in str(report)
 
 
 def merged_axes(_, x):

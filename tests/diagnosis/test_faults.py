@@ -186,8 +186,8 @@ def test_the_finding_gives_the_very_numbers():
     report = fv.diagnose(model, torch.tensor([1.0, 300.0]), "fp16")
     assert str(report) == (
         "In fp16, this model is broken: its output has 1 infinite or NaN value. The cause is an "
-        f"overflow at mul in 1 (test_faults.py:{report.cause.source.line}): 90000 is past 65504. "
-        "Keeping 1 in fp32 brings the error to 0%. Measured on the CPU."
+        f"overflow at mul in module 1 (test_faults.py:{report.cause.source.line}): 90000 is past "
+        "65504. Keeping module 1 in fp32 brings the error to 0%. Measured on the CPU."
     )
     assert report.cause.operation.worst == ((1,), (300, 300), 90000, math.inf)
 
@@ -211,7 +211,7 @@ def test_an_overflow_that_does_not_reach_the_output_is_harmless():
     report = fv.diagnose(seeded(between_linears, nn.Sequential(Gelu(), Norm()), 40), X, "fp16")
     assert (report.verdict, report.cause, report.fix) == ("fine", None, None)
     assert [operation.name for operation in report.harmless] == ["pow"]
-    assert "One overflow is harmless, at pow in 1.0 (small_models.py:" in str(report)
+    assert "One overflow is harmless, at pow in module 1.0 (small_models.py:" in str(report)
 
 
 def test_an_overflow_that_does_reach_the_output_is_not_harmless_however_little_it_costs():

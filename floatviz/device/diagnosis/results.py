@@ -166,9 +166,16 @@ class Diagnosis(Result):
 
 def where(operation: str, module: str, source: Source | None) -> str:
     """`add in blocks.2 (model.py:40)`."""
-    place = module or "the model's own forward"
+    place = _named(module)
     named = f"{operation} in {place}" if operation else place
     return f"{named} ({source})" if source else named
+
+
+def _named(module: str) -> str:
+    """A bare number, as nn.Sequential gives, would read as a count."""
+    if not module:
+        return "the model's own forward"
+    return f"module {module}" if module[0].isdigit() else module
 
 
 def past(value: float, format: Format) -> str:
@@ -180,7 +187,7 @@ def past(value: float, format: Format) -> str:
 def _cause_in_words(cause: Cause) -> str:
     fault = "rounding" if cause.kind == "rounding" else f"an {cause.kind}"
     if cause.operation is None and cause.source is None:
-        place = f"the {cause.op} of {cause.module}" if cause.module else f"the {cause.op}"
+        place = f"the {cause.op} of {_named(cause.module)}" if cause.module else f"the {cause.op}"
     else:
         place = where(cause.op, cause.module, cause.source)
     opening = "The cause is" if cause.is_enough else "Part of the cause is"
@@ -209,7 +216,7 @@ def _modules_in_words(modules: Sequence[str]) -> str:
 def _family_in_words(members: Sequence[str]) -> str:
     """`3 modules named blocks.*.mlp`."""
     if len(members) == 1:
-        return members[0] or "the model's own forward"
+        return _named(members[0])
     columns = zip(*(member.split(".") for member in members), strict=True)
     pattern = ".".join(column[0] if len(set(column)) == 1 else "*" for column in columns)
     return f"{len(members)} modules named {pattern}"
@@ -245,7 +252,10 @@ def _answers_in_words(answers: Answers) -> str:
 
 def _worst_in_words(layers: Sequence[LayerError]) -> str:
     worst = layers[:_MOST_NAMED]
-    return listed(f"{name or 'the model'} ({_error_in_words(error)})" for name, error in worst)
+    return listed(
+        f"{_named(name) if name else 'the model'} ({_error_in_words(error)})"
+        for name, error in worst
+    )
 
 
 def _error_in_words(error: float | None) -> str:
