@@ -42,8 +42,8 @@ class Task(NamedTuple):
 TASKS = {
     # As in a large model, the weights are large beside their updates.
     "picture": Task("tanh", 4, 2_000, {"adam": 0.002, "sgd": 0.05}, 1e-8, 3.5, 3.5),
-    # Each layer shrinks the gradient about tenfold, to below the usual epsilon.
-    "deep": Task("sigmoid", 8, 1_500, {"adam": 0.012, "sgd": 0.05}, 1e-15, 3, 0.8),
+    # Each layer shrinks the gradient about sevenfold, to below the usual epsilon.
+    "deep": Task("sigmoid", 8, 1_500, {"adam": 0.009, "sgd": 0.05}, 1e-15, 3, 1),
 }
 
 
@@ -87,10 +87,11 @@ class Setup:
         for layer in later:
             layer *= task.later_gain / math.sqrt(WIDTH)
         if task.activation == "sigmoid":
-            # The biases cancel its mean of 0.5, or the first steps could saturate the network.
+            # The biases cancel its mean of 0.5, and the network starts at the picture's mean
+            # colour. Otherwise the first steps could saturate it for good.
+            later[-1][-1] = pixels()[1].mean(axis=0, dtype=np.float64)
             for layer in later:
                 layer[-1] -= 0.5 * layer[:-1].sum(axis=0)
-            later[-1][-1] = 0.5
         return weights.astype(np.float32)
 
     def state_dict(self) -> dict[str, Floats]:

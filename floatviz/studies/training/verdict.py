@@ -59,7 +59,7 @@ class Verdict(Result, eq=False):
         if ratio(reference, history) > KEEPS_UP:
             return [f"{standing}. One run cannot show that it is better, so try other seeds."]
         is_level = 1 / _NO_DIFFERENCE <= ratio(history, reference) <= _NO_DIFFERENCE
-        return [f"{standing}: this recipe makes {'no' if is_level else 'little'} difference here."]
+        return [f"{standing}: its rounding makes {'no' if is_level else 'little'} difference here."]
 
     def _why_behind(self) -> list[str]:
         history, reference = self.history, self.reference
@@ -77,7 +77,7 @@ class Verdict(Result, eq=False):
         if not remedy:
             return [f"{standing}.", "Reruns with wider formats did not find the cause."]
         first, *more = map(_reason, causes)
-        besides = [f"Besides, {reason}." for reason in more]
+        besides = [f"With only that mended, {reason}." for reason in more]
         if len(more) > 1:
             besides = ["That is not its only trouble."]
         return [

@@ -18,6 +18,11 @@ from floatviz.simulate.training.rounders import DTYPES, carrier_of
 from floatviz.simulate.training.tasks import Setup
 
 _DIGITS = 9
+_HOW_IT_MOVED = {
+    Adding.NEAREST: "In",
+    Adding.STOCHASTIC: "Rounded at random to",
+    Adding.KAHAN: "With what was carried from earlier steps, in",
+}
 
 
 class Calculation(NamedTuple):
@@ -79,7 +84,7 @@ class WeightUpdate(Result, eq=False):
     def _outcome(self) -> str:
         weights, adding = self.recipe.weights, self.recipe.adding
         if self.after != self.before:
-            return f"In {weights} it becomes {_shown(self.after)}."
+            return f"{_HOW_IT_MOVED[adding]} {weights} it becomes {_shown(self.after)}."
         if self.of(self.update.amount) == 0:
             return f"That is 0 in {self.recipe.update}, so the update is lost."
         stored = round_value(self.before, weights, Mode.NEAREST_EVEN)

@@ -50,8 +50,8 @@ def gradients(race: Race, step: int) -> None:
     layout.note(
         "Each row shows how large a layer's gradients would be if the backward pass were not "
         f"rounded. Layer 1 is next to the input. {format} reaches from {about(format.smallest, 2)} "
-        f"to {about(format.largest, 5)}. Where a row is hatched, it has only 0 or overflows; "
-        "where it is grey, it has only subnormals."
+        f"to {about(format.largest, 5)}. What lies in the hatching becomes 0 or overflows. "
+        "Any band beside the left hatching holds the subnormals, which keep fewer bits."
     )
 
 
@@ -116,15 +116,13 @@ def _stages(weight: WeightUpdate) -> Markup:
     unscaled = recipe.backward if recipe.scale == 1 else carrier_of(recipe)
     stages = [
         (f"The weight, in layer {weight.layer}", update.before.weights, recipe.weights),
-        ("Its gradient, with any loss scale taken off", update.gradient, unscaled),
-        ("The running mean of its gradients", update.after.mean, recipe.state),
+        ("Its gradient, unscaled", update.gradient, unscaled),
+        ("Mean of the gradients", update.after.mean, recipe.state),
     ]
     if update.divisor is not None:
-        stages.append(("The running mean of their squares", update.after.square, recipe.state))
-        stages.append(
-            ("Adam's divisor: the root of that, plus epsilon", update.divisor, recipe.state)
-        )
-    stages.append(("The update, to be taken from the weight", update.amount, recipe.update))
+        stages.append(("Mean of their squares", update.after.square, recipe.state))
+        stages.append(("Adam's divisor", update.divisor, recipe.state))
+    stages.append(("The amount to take off", update.amount, recipe.update))
     stages.append(("The new weight", update.after.weights, recipe.weights))
     if recipe.adding is Adding.KAHAN:
         stages.append(("Carried to the next step", update.after.carry, recipe.weights))

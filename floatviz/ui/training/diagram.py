@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import streamlit as st
+
 from floatviz.exact.formats import FORMATS, Format
 from floatviz.exact.printing import about, power
 from floatviz.exact.words import counted
@@ -30,7 +32,8 @@ _ADDINGS = {
 
 
 def show(race: Race) -> None:
-    here, verdict = address.current(), work.verdict(race)
+    here, place = address.current(), st.container()  # which stays put, however many runs follow
+    verdict = work.verdict(race)
     blamed = {cause.box for cause in verdict.explanation.causes}
     counts = _counts(verdict.history)
     boxes = [
@@ -44,10 +47,11 @@ def show(race: Race) -> None:
         }
         for box, (title, job) in _BOXES.items()
     ]
-    assets.component("training_diagram.js")(
-        key="training-diagram",
-        data={"target": here.target, "answered": edits.line().answered, "boxes": boxes},
-    )
+    with place:
+        assets.component("training_diagram.js")(
+            key="training-diagram",
+            data={"target": here.target, "answered": edits.line().answered, "boxes": boxes},
+        )
     if "edit" in here.refused:
         layout.problem(here.refused["edit"])
     setup = race.setup

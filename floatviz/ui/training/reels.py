@@ -4,6 +4,7 @@ import base64
 import io
 import math
 from collections.abc import Sequence
+from functools import cache
 from itertools import pairwise
 from typing import Any
 
@@ -35,6 +36,7 @@ def of_frames(frames: Sequence[Frame]) -> dict[str, Any]:
     }
 
 
+@cache
 def target() -> str:
     return _data_address(picture(), "png")
 

@@ -3,7 +3,6 @@
 const MARGIN = { left: 40, right: 12, top: 18, bottom: 20 };
 const MOST_ABOVE_START = 1; // a run that blows up leaves through the top
 const TICKS = 4;
-const NAME_PX = 13;
 
 function draw(parent, tag, attributes = {}, text = "") {
   const element = parent.appendChild(document.createElementNS("http://www.w3.org/2000/svg", tag));
@@ -49,18 +48,16 @@ export class Curves {
     draw(this.root, "text", { x: MARGIN.left, y: height - 4 }, "0");
     draw(this.root, "text", { x: right, y: height - 4, "text-anchor": "end" }, `step ${steps.at(-1).toLocaleString("en")}`);
 
-    for (const { racer, heights } of runs) {
+    // The thick curve comes first, so that it hides none that runs along it.
+    const isFocus = ({ racer }) => racer.recipe === focus;
+    for (const run of [...runs.filter(isFocus), ...runs.filter((other) => !isFocus(other))]) {
+      const { racer, heights } = run;
       const points = heights.slice(0, frame + 1).flatMap((power, n) => (power === null ? [] : [[x(steps[n]), y(power)]]));
       if (!points.length) continue;
       const [headX, headY] = points.at(-1);
-      const isFocus = racer.recipe === focus;
-      draw(this.root, "polyline", { points: points.join(" "), class: isFocus ? "focus" : "", ...pen(racer) });
+      draw(this.root, "polyline", { points: points.join(" "), class: isFocus(run) ? "focus" : "", ...pen(racer) });
       if (heights[frame] === null) draw(this.root, "path", { d: `M${headX - 5} ${headY - 5}l10 10m0 -10l-10 10`, stroke: racer.colour });
       else draw(this.root, "circle", { cx: headX, cy: headY, r: 4, fill: racer.colour });
-      if (!isFocus) continue;
-      const isOnTheLeft = headX < width / 2;
-      const place = { x: headX + (isOnTheLeft ? 9 : 0), y: Math.max(headY - 9, NAME_PX), "text-anchor": isOnTheLeft ? "start" : "end" };
-      draw(this.root, "text", { class: "name", ...place }, racer.name);
     }
   }
 }

@@ -169,7 +169,7 @@ class Tile {
   paint(frame, isFocus) {
     const { losses, heights, troubles } = this.reel ?? this.racer.start;
     this.root.ariaPressed = isFocus;
-    this.strip.style.left = `${-100 * frame}%`;
+    this.strip.style.objectPosition = `${frame && (100 * frame) / (losses.length - 1)}% 0`;
     this.broken.hidden = heights[frame] !== null;
     this.broken.textContent = this.loss.textContent = losses[frame];
     this.trouble.textContent = troubles?.[frame] ?? "";
