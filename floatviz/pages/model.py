@@ -28,7 +28,9 @@ def main() -> None:
     controls.presets(_presets(setting))
     choices.check(setting.prompt)
     with work.waiting(setting, "lead") as waiter:
-        about = _about(setting, waiter)
+        about = _loaded(setting, waiter)
+        if about is None:
+            return
         passage = waiter.passage()
         outcome = waiter.outcome(passage, wants_fix=controls.is_on("fix"))
     chosen = operations.chosen(outcome)
@@ -59,7 +61,8 @@ def _presets(setting: Setting) -> dict[str, str]:
     }
 
 
-def _about(setting: Setting, waiter: work.Work) -> About:
+def _loaded(setting: Setting, waiter: work.Work) -> About | None:
+    """None if the owner's model cannot be run, once the page has said why."""
     try:
         return waiter.about()
     except work.Stopped:
@@ -67,13 +70,14 @@ def _about(setting: Setting, waiter: work.Work) -> About:
     except InputError as error:
         if isinstance(setting.model, BuiltIn):
             raise
+        layout.problem(f"{choices.owners_title()} cannot be run here. {error}")
         layout.note(
             markup.link("Open its weights in Tensor", "tensor", data="model"),
             ", or ",
             markup.link("run the built-in model", "model", model="tiny"),
             ".",
         )
-        raise InputError(f"{choices.owners_title()} cannot be run here. {error}") from error
+        return None
 
 
 def _report(diagnosis: Diagnosis) -> None:

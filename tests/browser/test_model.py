@@ -28,7 +28,7 @@ def test_the_first_screen_has_the_prompt_the_texts_the_finding_and_the_picture(v
 
 def test_by_keyboard_from_a_prompt_to_the_fix_and_on_to_linear(visit):
     page = visit("model")
-    page.get_by_label("Prompt").fill("The sleepy owl found")
+    page.get_by_role("textbox", name="Prompt").fill("The sleepy owl found")
     page.keyboard.press("Enter")
     expect(page.locator(".model-texts")).to_contain_text("The sleepy owl found")
     expect(page.locator(".model-texts mark").first).to_be_visible()
