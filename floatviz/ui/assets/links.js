@@ -16,6 +16,13 @@ history.pushState = (state, title, url) => {
   else push(state, title, url);
 };
 
+const linksTo = (href) => [...document.querySelectorAll(LINK)].filter((link) => link.href === href);
+
+// Two cards may lead to the same experiment, so a link is known by its rank among those too.
+function placeOf(link) {
+  return { href: link.href, rank: linksTo(link.href).indexOf(link), top: link.getBoundingClientRect().top };
+}
+
 export function follow(link, cell = {}) {
   const target = new URL(link.href);
   for (const [name, value] of new URLSearchParams(location.search)) {
@@ -23,7 +30,7 @@ export function follow(link, cell = {}) {
   }
   for (const [name, value] of Object.entries(cell)) target.searchParams.set(name, value);
   const isToAnotherPage = target.pathname !== location.pathname;
-  const leftBy = isToAnotherPage && { href: link.href, top: link.getBoundingClientRect().top };
+  const leftBy = isToAnotherPage && placeOf(link);
   history.replaceState({ ...history.state, leftBy }, "");
   push({ isFromLessons: isToAnotherPage && Boolean(link.closest(".lessons")) }, "", target);
   dispatchEvent(new PopStateEvent("popstate"));
@@ -35,7 +42,7 @@ export function follow(link, cell = {}) {
 addEventListener("popstate", ({ state }) => {
   if (!state?.leftBy) return;
   whenCaughtUp(() => {
-    const link = [...document.querySelectorAll(LINK)].find((each) => each.href === state.leftBy.href);
+    const link = linksTo(state.leftBy.href)[state.leftBy.rank];
     if (!link) return;
     scroller().scrollBy(0, link.getBoundingClientRect().top - state.leftBy.top);
     link.focus({ preventScroll: true });
