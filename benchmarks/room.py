@@ -40,6 +40,7 @@ class Timings(NamedTuple):
 
     voting: float
     shown: float
+    at_rest: float
     counted: float
     redraw: float
     processor: float
@@ -99,6 +100,7 @@ def _ask(page, hall, server, voting_seconds):
     page.keyboard.press("ArrowRight")
     shown = max(seen.result(60)) - pressed
     settle(page)
+    at_rest = max(page.evaluate(_REDRAW) for _ in range(5))
 
     spent, began = _processor_seconds(server), time.perf_counter()
     votes, redraws = hall.each(_voting_over(voting_seconds)), []
@@ -112,7 +114,7 @@ def _ask(page, hall, server, voting_seconds):
     page.keyboard.press("ArrowRight")
     page.get_by_text(counted(PHONES, "vote"), exact=True).wait_for()
     settle(page)
-    return Timings(voting_seconds, shown, counted_in, max(redraws), spent)
+    return Timings(voting_seconds, shown, at_rest, counted_in, max(redraws), spent)
 
 
 def _lecture(name, *flags):
@@ -130,6 +132,8 @@ def _lecture(name, *flags):
 
     shown = max(each.shown for each in questions)
     yield within(f"{name}: key press until the last phone has the question", shown, 1)
+    at_rest = max(each.at_rest for each in questions)
+    yield Row(f"{name}: the presenter's slowest action while nobody votes", duration(at_rest))
     for seconds in sorted(set(VOTING_SECONDS)):
         alike = [each for each in questions if each.voting == seconds]
         worst = Timings(*map(max, zip(*alike, strict=True)))

@@ -11,6 +11,8 @@ from typing import Any
 from floatviz.exact.errors import quoted
 
 ON_EVERY_PAGE = ("open", "present")
+# How one screen shows the app. A link that is passed on to others leaves these out.
+OF_ONE_SCREEN = ("present", "embed", "embed_options")
 
 
 _importing = threading.Lock()

@@ -5,10 +5,9 @@ from typing import NamedTuple
 from urllib.parse import parse_qsl, urlsplit
 
 from floatviz.exact.errors import InputError, quoted
-from floatviz.sitemap import HOME, PAGES
+from floatviz.sitemap import HOME, OF_ONE_SCREEN, PAGES
 
 _PAGES = {name: page for name, page in PAGES.items() if page.in_lessons}
-_OF_THE_ROOM = ("present", "embed", "embed_options")
 
 
 class Experiment(NamedTuple):
@@ -33,5 +32,5 @@ def read_link(link: str, parts: Sequence[str] = ("lead",)) -> Experiment:
         if part not in page.parts:
             raise InputError(f"{name} has no part {quoted(part)}. It has {', '.join(page.parts)}.")
     pairs = parse_qsl(address.query, keep_blank_values=True)
-    parameters = {key: value for key, value in pairs if key not in _OF_THE_ROOM}
+    parameters = {key: value for key, value in pairs if key not in OF_ONE_SCREEN}
     return Experiment(name, parameters, tuple(parts))

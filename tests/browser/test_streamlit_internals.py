@@ -11,7 +11,12 @@ from streamlit.proto.NewSession_pb2 import CustomThemeConfig
 from streamlit.runtime import app_session
 from streamlit.testing.v1 import AppTest
 
-from floatviz.server.streamlit_internals import OWN_UPLOAD_ROUTE, SELECTORS, read_the_theme_once
+from floatviz.server.streamlit_internals import (
+    OWN_UPLOAD_ROUTE,
+    SELECTORS,
+    is_host_allowed,
+    read_the_theme_once,
+)
 
 PACKAGE = ROOT / "floatviz"
 STYLESHEET = PACKAGE / "ui/assets/streamlit.css"
@@ -130,3 +135,8 @@ def test_the_theme_that_is_read_once_is_the_one_streamlit_would_send(monkeypatch
     assert theme() == theirs and theirs.dark.primary_color and not theirs.HasField("sidebar")
     monkeypatch.delattr(app_session.config, "get_options_for_section")
     assert theme() == theirs
+
+
+def test_hosts_are_judged_by_the_setting_in_our_config_file():
+    assert is_host_allowed("localhost:8501") and is_host_allowed("[::1]")
+    assert not is_host_allowed("rebound.test") and not is_host_allowed(None)

@@ -4,11 +4,9 @@ from typing import NamedTuple
 from urllib.parse import parse_qsl, quote, urlencode
 
 from floatviz.exact.errors import InputError
-from floatviz.sitemap import HOME, PAGES
+from floatviz.sitemap import HOME, OF_ONE_SCREEN, PAGES
 
 MAX_LINK_CHARACTERS = 8_000
-
-_PRESENTERS_OWN = ("present", "embed", "embed_options")
 
 
 class Link(NamedTuple):
@@ -25,7 +23,7 @@ def checked(link: str) -> Link:
     if page is None:
         raise InputError("Only a link to one of floatviz's pages can go to the room.")
     pairs = parse_qsl(query, keep_blank_values=True)
-    shared = [(name, value) for name, value in pairs if name not in _PRESENTERS_OWN]
+    shared = [(name, value) for name, value in pairs if name not in OF_ONE_SCREEN]
     href = "./" if page.name == HOME else page.name
     if shared:
         href += "?" + urlencode(shared, quote_via=quote, safe=":,/")

@@ -58,6 +58,8 @@ function paint() {
   paintBars(isRevealed || isShowingVotes ? rounds.filter((round) => round.votes) : []);
   if (dialog.open) paintDialog();
   const message = notice ?? standingNotice() ?? "";
+  const inFront = dialog.open ? dialog : dialog.parentElement;
+  if (toast.parentElement !== inFront) inFront.append(toast);
   if (toast.textContent !== message) toast.textContent = message;
 }
 
@@ -207,5 +209,6 @@ function onPageChange() {
 }
 
 changes.addEventListener("change", paint);
+dialog.addEventListener("close", paint);
 new MutationObserver(onPageChange).observe(document.body, { childList: true, subtree: true });
 onPageChange();

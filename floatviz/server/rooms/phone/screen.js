@@ -58,15 +58,16 @@ function asked(screen, votes) {
 }
 
 function showVerdict({ reveal, choices }, votes, mine) {
-  const [className, words] = reveal && choices.A ? verdict(reveal.answer, votes, mine) : ["", ""];
+  const [className, words] = reveal && choices.A ? verdict(reveal, votes, mine) : ["", ""];
   byId("verdict").className = className;
   fill("verdict", words);
 }
 
-function verdict(answer, votes, mine) {
+function verdict({ answer, link }, votes, mine) {
   if (!mine) return ["", answer ? `You did not vote. The answer is ${answer}.` : "You did not vote."];
   const when = votes[votes.length - 1] ? "" : ` in round ${votes.lastIndexOf(mine) + 1}`;
-  if (!answer) return ["", `You chose ${mine}${when}. This question has no set answer.`];
+  const unjudged = link ? "Read the answer off the experiment." : "This question has no set answer.";
+  if (!answer) return ["", `You chose ${mine}${when}. ${unjudged}`];
   if (mine === answer) return ["right", `✓ Right: you chose ${mine}${when}.`];
   return ["wrong", `✗ Wrong: you chose ${mine}${when}, and the answer is ${answer}.`];
 }
