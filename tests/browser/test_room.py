@@ -92,6 +92,10 @@ def counts(page):
         return list(csv.reader(file))[1:]
 
 
+def kept(page, name):
+    return page.evaluate(f"JSON.parse(localStorage['floatviz/1/{name}'])")
+
+
 def is_accessible(page, within="html"):
     return Axe().run(page, context=within).response["violations"] == []
 
@@ -153,8 +157,10 @@ def test_only_one_tab_of_the_presenters_browser_steers(server, visit, join):
     code, link = open_room(page)
     phone = join(link)
     vote([phone], "A")
-    key = page.evaluate("JSON.parse(localStorage['floatviz/1/room']).key")
-    assert key.partition("-")[2] not in page.content() + page.url + link
+    room, voter = kept(page, "room"), kept(phone, "phone")  # a later release must still read these
+    assert room.keys() >= {"key", "code", "ticket", "life", "changes", "record"}
+    assert voter.keys() == {"device", "code", "round", "letter"}
+    assert room["key"].partition("-")[2] not in page.content() + page.url + link
 
     student = visit(page.url.removeprefix(server.url) + "&guess=none")
     expect(student.get_by_role("button", name="Open a room")).to_be_visible()
@@ -214,7 +220,7 @@ def test_a_restart_loses_no_round_and_no_vote(visit, join):
         vote(phones, "AB")
         says(page, ".trail .turnout", "2 of 2 voted")
         set_asleep(sleeper, True)
-    assert first.returncode is not None  # it stopped, though a stream was open
+    # Leaving that block waited for the server to stop, though a stream was open.
     says(page, ".room-notice", "The server is not answering")
     awake.locator(".choice[value=B]").click()
     says(awake, "#receipt", "Sending your vote for B")

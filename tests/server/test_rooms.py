@@ -310,6 +310,15 @@ def test_only_the_key_steers_a_room_or_claims_its_code(url):
     asyncio.run(attempt())
 
 
+def test_wrong_codes_are_counted_by_the_address_that_the_proxy_names(url):
+    def enter(code, address):
+        proxied = {"X-Forwarded-For": address}
+        return asyncio.run(request(url, "POST", f"rooms/{code}/enter", {}, proxied))[0]
+
+    assert {enter(n, "192.0.2.1") for n in range(directory.MAX_WRONG_CODES)} == {404}
+    assert (enter("BBBBBB", "192.0.2.1"), enter("BBBBBB", "192.0.2.2")) == (429, 404)
+
+
 @pytest.mark.parametrize(
     ("path", "contents", "headers", "status"),
     [
