@@ -16,7 +16,7 @@ def show(shelf: Shelf) -> None:
         "div.welcome",
         tag(
             "p",
-            tag("b", "Floating point in half an hour."),
+            tag("b", "Floating point, from one bit to a whole network."),
             "At each step you guess what will happen, then watch the real experiment. "
             "It starts from counting in binary.",
         ),

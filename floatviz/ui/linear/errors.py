@@ -92,7 +92,10 @@ def causes(study: LayerErrors, device: Device) -> None:
     rows = [
         [
             markup.chip(run.format),
-            *(markup.mono(_error(size)) for size in (run.split.total, *run.split.causes.values())),
+            *(
+                markup.mono(tag("span.whole", _error(size)))
+                for size in (run.split.total, *run.split.causes.values())
+            ),
             *(f"{count:,}" for count in (run.overflowed_operands, run.infinities, run.nans)),
             words.duration(run.seconds) if run.seconds else "server too busy",
             words.size(run.memory),
