@@ -3,7 +3,6 @@
 import json
 
 import pytest
-import torch
 from harness import Visit
 
 import floatviz as fv
@@ -104,14 +103,6 @@ def test_memory_is_given_for_the_size_that_is_typed():
     assert "number of parameters" in Visit(f"{SHORT}&open=memory&size=big").problems[0]
 
 
-@pytest.fixture
-def one_thread():
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    yield
-    torch.set_num_threads(threads)
-
-
 @pytest.mark.parametrize(
     "asked",
     [
@@ -121,7 +112,7 @@ def one_thread():
         "recipe=bf16-mixed",
     ],
 )
-def test_the_code_prints_the_simulated_loss_and_that_of_the_live_run(asked, one_thread):
+def test_the_code_prints_the_simulated_loss_and_that_of_the_live_run(asked, one_torch_thread):
     visit = Visit(f"training?steps=60&{asked}&open=code&live=1&device=cpu")
     simulated, in_torch = (float(line.split()[-1]) for line in visit.snippet_output().splitlines())
     assert f"in the simulation with {about(simulated)}." in visit.findings[-1]

@@ -22,6 +22,8 @@ from floatviz.studies.training.verdict import Verdict, share
 # TRAINING_SEEDS=100 makes a longer check.
 SEEDS = [*range(int(os.environ.get("TRAINING_SEEDS", "3"))), 2**62 - 1]
 
+pytestmark = pytest.mark.usefixtures("one_torch_thread")
+
 train = cache(fv.train)
 
 
@@ -40,12 +42,7 @@ def test_the_effects_hold_for_any_seed(seed):
 
 
 def losses_in_torch(run):
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)  # on a busy machine, threads wait for each other at every operation
-    try:
-        *_, last = in_torch.run(run.setup, idiom_of(run.recipe), "cpu")
-    finally:
-        torch.set_num_threads(threads)
+    *_, last = in_torch.run(run.setup, idiom_of(run.recipe), "cpu")
     return last.so_far
 
 

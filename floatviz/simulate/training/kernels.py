@@ -29,7 +29,7 @@ def _multiply_rows(_: Any, left: Any, right: Any, out: Any, first: Any, columns:
     """Two rows of `left @ right`, from row `first`. `columns` must be a constant.
 
     Each row's sums are one vector, which stays in registers. numba's own loops would store it
-    after every product, and take four times as long.
+    after every product. The lanes are separate sums, so their number changes no bit.
     """
     signature = types.void(left, right, out, first, columns)
 
@@ -49,9 +49,8 @@ def _multiply_rows(_: Any, left: Any, right: Any, out: Any, first: Any, columns:
 
         def in_every_lane(number: Any) -> Any:
             lanes = ir.VectorType(ir.IntType(32), vector.count)(None)
-            return builder.shuffle_vector(
-                builder.insert_element(vector(None), number, zero), vector(None), lanes
-            )
+            in_first = builder.insert_element(vector(None), number, zero)
+            return builder.shuffle_vector(in_first, in_first, lanes)
 
         rows = [builder.add(arguments[3], zero.type(n)) for n in range(_ROWS_AT_ONCE)]
         sums = [cgutils.alloca_once_value(builder, vector(None)) for _ in rows]
@@ -59,9 +58,8 @@ def _multiply_rows(_: Any, left: Any, right: Any, out: Any, first: Any, columns:
             factors = builder.load(whole_row(1, loop.index), align=1)
             for row, total in zip(rows, sums, strict=True):
                 factor = in_every_lane(builder.load(place(0, row, loop.index)))
-                builder.store(
-                    builder.fadd(builder.load(total), builder.fmul(factor, factors)), total
-                )
+                products = builder.fmul(factor, factors)
+                builder.store(builder.fadd(builder.load(total), products), total)
         for row, total in zip(rows, sums, strict=True):
             builder.store(builder.load(total), whole_row(2, row), align=1)
 

@@ -1,5 +1,6 @@
 """The run in focus as torch code, and that code's curve from the live device."""
 
+import json
 import math
 from collections.abc import Sequence
 from dataclasses import asdict
@@ -36,18 +37,26 @@ def show(race: Race) -> None:
 
 
 def snippet(setup: Setup, recipe: Recipe) -> str:
+    code = render(
+        "training.py.txt",
+        arguments=_arguments(setup, recipe),
+        setup=setup,
+        idiom=idiom_of(recipe),
+        dtypes=snippets.TORCH_DTYPES,
+    )
+    return code.unescape()  # `render` escapes for HTML, and this is Python
+
+
+def _arguments(setup: Setup, recipe: Recipe) -> str:
+    """Those of `fv.train` that are not at their default."""
     usual = asdict(checked_setup(task=setup.task, optimizer=setup.optimizer))
     usual |= {"task": "picture", "optimizer": "adam"}
     options = {name: value for name, value in asdict(setup).items() if value != usual[name]}
     base, changes = recipe.nearest()
-    options |= {box: to if isinstance(to, int) else str(to) for box, to in changes.items()}
-    arguments = ", ".join([repr(base), *(f"{name}={value!r}" for name, value in options.items())])
-    idiom = idiom_of(recipe)
-    dtype = idiom and snippets.TORCH_DTYPES[idiom.format]
-    arguments = arguments.replace("'", '"')
-    return render(
-        "training.py.txt", arguments=arguments, setup=setup, idiom=idiom, dtype=dtype
-    ).unescape()
+    named = [
+        f"{name}={json.dumps(value, default=str)}" for name, value in (options | changes).items()
+    ]
+    return ", ".join([json.dumps(base), *named])
 
 
 def _curves(both: BesideTorch, device: str) -> None:
