@@ -181,7 +181,7 @@ def _answer_calls(line: Connection, server_id: int, idle_seconds: float | None) 
     global _server
     _server = line
     psutil.Process().nice(max(_LOW_PRIORITY, psutil.Process().nice()))  # clicks come first
-    threading.Thread(target=_exit_with, args=(psutil.Process(server_id),), daemon=True).start()
+    threading.Thread(target=_exit_with, args=(server_id,), daemon=True).start()
     with suppress(EOFError, KeyboardInterrupt):
         while line.poll(idle_seconds):
             if (request := line.recv_bytes()) != _STOP:
@@ -208,9 +208,10 @@ def _gpu_is_sound() -> bool:
     return hardware is None or hardware.gpu_is_sound()
 
 
-def _exit_with(server: psutil.Process) -> None:
+def _exit_with(server_id: int) -> None:
     """End in the middle of a job if the server does, even if it was killed outright."""
     with suppress(psutil.Error):
+        server = psutil.Process(server_id)
         while server.is_running() and server.status() != psutil.STATUS_ZOMBIE:
             time.sleep(0.5)
     os._exit(0)

@@ -112,6 +112,9 @@ def test_a_class_votes_twice_sees_the_reveal_and_the_room_ends(server, visit, jo
     says(phones[0], "[aria-pressed=true]", "7.5")
     assert is_accessible(phones[0])
 
+    page.keyboard.press("b")  # as some clickers send, to blank the screen
+    says(page, ".room-notice", "Press Enter to choose B")
+    expect(page.locator("a.choice:focus")).to_contain_text("13")
     page.keyboard.press("r")
     for phone in phones:
         says(phone, "#asked", "Round 2")

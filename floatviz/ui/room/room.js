@@ -199,6 +199,17 @@ addEventListener("keydown", (event) => {
   dialog.close();
 }, true);
 
+// Some clickers send B to blank the screen, and a reveal cannot be taken back from the phones.
+addEventListener("keydown", (event) => {
+  const choice = document.querySelector('a.choice[aria-keyshortcuts="B"]');
+  const isVoting = isSteering() && news.phones && news.rounds.at(-1)?.isOpen;
+  const isPlainB = event.key.toUpperCase() === "B" && !event.ctrlKey && !event.metaKey && !event.altKey;
+  if (!choice || !isVoting || !isPlainB) return;
+  event.stopImmediatePropagation();
+  choice.focus();
+  say("Press Enter to choose B, and close the vote.");
+}, true);
+
 function onPageChange() {
   const isMoved = cue !== cueOnPage();
   if (isMoved) {
