@@ -52,6 +52,7 @@ def main() -> None:
         if options.classroom is not None:
             streamlit_flags = classroom_flags(options.classroom) + streamlit_flags
             os.environ["FLOATVIZ_WARM_UP"] = "1"
+            _hide_the_models_folders()
         if options.replicas is not None:
             if options.classroom is None:
                 raise InputError("--replicas goes with --classroom.")
@@ -96,6 +97,12 @@ def _environment(model: str | None, lessons: Path | None) -> dict[str, str]:
         _rehearse(lessons, settings)
         settings["FLOATVIZ_LESSONS"] = str(lessons.resolve())
     return settings
+
+
+def _hide_the_models_folders() -> None:
+    """A snippet names the model, and a class has no business knowing where the owner keeps it."""
+    if os.path.exists(name := os.environ.get("FLOATVIZ_MODEL_NAME", "")):
+        os.environ["FLOATVIZ_MODEL_NAME"] = Path(name).resolve().name
 
 
 def _open_in_worker(path: Path) -> None:

@@ -5,21 +5,25 @@ import contextlib
 import gzip
 import http.client
 import ipaddress
+import os
 import re
 import socket
 import subprocess
 import sys
 import zipfile
 
+import numpy as np
 import psutil
 import pytest
 import websockets
 from harness import ROOT, serve
+from safetensors.numpy import save_file
 from visitor import Visitor
 
 from floatviz import InputError
-from floatviz.cli import classroom_flags
+from floatviz.cli import classroom_flags, main
 from floatviz.sitemap import PAGES
+from floatviz.ui.model.choices import owners_name
 from floatviz.ui.share import reachable
 
 STREAMLIT = (sys.executable, "-m", "streamlit", "run", "app.py")
@@ -174,3 +178,14 @@ def test_importing_the_formula_package_imports_none_of_its_modules():
     """Lessons and Practice import it in mid-run, when Formula's page may be loading too."""
     program = "import sys, floatviz.formula; print([m for m in sys.modules if '.formula.' in m])"
     assert subprocess.check_output([sys.executable, "-c", program], cwd=ROOT).strip() == b"[]"
+
+
+@pytest.mark.parametrize(("flags", "shown"), [([], "{}/mine"), (["--classroom=a.test"], "mine")])
+def test_a_class_is_not_told_where_the_owners_model_lies(flags, shown, tmp_path, monkeypatch):
+    (folder := tmp_path / "mine").mkdir()
+    save_file({"weight": np.ones(2, np.float32)}, folder / "model.safetensors")
+    monkeypatch.setattr(os, "environ", dict(os.environ))
+    monkeypatch.setattr(sys, "argv", ["floatviz", f"--model={folder}", *flags])
+    monkeypatch.setattr("floatviz.server.streamlit_internals.run_command", lambda _: None)
+    main()
+    assert owners_name() == shown.format(tmp_path)
