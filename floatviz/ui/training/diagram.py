@@ -85,7 +85,7 @@ def _counts(history: History) -> dict[str, str]:
     """What was counted over the whole run, by the box where it shows."""
     counts = {}
     if history.share_lost >= 0.01:
-        counts["weights"] = f"{share(history.share_lost)} of updates lost"
+        counts["weights"] = f"{share(history.share_lost)} of all updates lost"
     if history.share_vanished >= 0.01:
         counts["backward"] = f"{share(history.share_vanished)} vanish in layer 1"
     if history.recipe.scale != 1:

@@ -57,7 +57,7 @@ def _trouble(history: History, steps: slice) -> str:
     if shares[worst] <= TELLING_SHARE:
         return ""
     what = {"skipped": "steps", "vanished": "gradients", "lost": "updates"}[worst]
-    return f"{share(shares[worst])} of {what} {worst}"
+    return f"just now, {share(shares[worst])} of {what} {worst}"
 
 
 def _data_address(pixels: Any, kind: str, **options: Any) -> str:

@@ -68,8 +68,13 @@ function range(runs) {
   const all = known(runs.flatMap((run) => run.heights));
   if (!all.length) return [-2, 0];
   const ceiling = Math.max(...known(runs.map((run) => run.heights[0])), Math.min(...all)) + MOST_ABOVE_START;
-  const high = Math.min(Math.max(...all), ceiling) + 0.05;
-  return [Math.min(Math.min(...all) - 0.1, Math.floor(high) - 1.05), high];
+  let [low, high] = [Math.min(...all) - 0.1, Math.min(Math.max(...all), ceiling) + 0.05];
+  while (Math.floor(high) - Math.ceil(low) < 1) {
+    const [below, above] = [Math.ceil(low) - 1, Math.floor(high) + 1];
+    if (low - below < above - high) low = below;
+    else high = above;
+  }
+  return [low, high];
 }
 
 const tickText = (power) => (Math.abs(power) <= 3 ? String(Number(`1e${power}`)) : `1e${power}`);
