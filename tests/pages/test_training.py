@@ -84,6 +84,8 @@ def test_a_recipe_that_only_the_focus_names_stays_when_another_is_chosen():
 def test_pausing_moves_the_closer_look():
     visit = Visit(f"{SHORT}&open=gradients,update").report({"at": 37})
     assert [finding[:11] for finding in visit.findings[1:]] == ["At step 37,"] * 2
+    assert "The pictures above are from step 36," in visit.text
+    assert "at=37" in link_to(visit, "training", "weights:fp32")
     assert visit.report({"at": 0}).findings[1].startswith("At step 1,")
 
 

@@ -9,6 +9,7 @@ from floatviz.exact.modes import Mode
 from floatviz.exact.printing import about, power
 from floatviz.exact.rounding import round_value
 from floatviz.server import training_jobs
+from floatviz.simulate.training.history import frame_steps
 from floatviz.simulate.training.recipes import Adding
 from floatviz.simulate.training.rounders import carrier_of
 from floatviz.studies.training.moment import LayerGradients, Moment
@@ -16,7 +17,7 @@ from floatviz.studies.training.verdict import share
 from floatviz.studies.training.weight import WeightUpdate
 from floatviz.ui import address, controls, layout, live, markup, palette
 from floatviz.ui.markup import tag
-from floatviz.ui.training import work
+from floatviz.ui.training import form, work
 from floatviz.ui.training.form import Race
 
 _USUAL_POWERS = range(-40, 21)  # the sizes that are drawn, unless gradients lie outside them
@@ -30,7 +31,11 @@ def chosen_step(race: Race) -> int:
     usual = breakdown.step if breakdown else math.ceil(race.setup.steps / 2)
     if not address.current().embedded:
         markup.show(tag("h2.heading", "A closer look"))
-    return max(controls.integer("at", "At step", usual, 0, race.setup.steps), 1)
+    step = controls.integer("at", "At step", usual, 0, race.setup.steps)
+    framed = max(each for each in frame_steps(race.setup.steps) if each <= step)
+    if framed != step == form.paused_at(race) and not address.current().embedded:
+        layout.note(f"The pictures above are from step {framed:,}, the last frame before this.")
+    return max(step, 1)
 
 
 def _moment(race: Race, step: int) -> Moment:

@@ -21,7 +21,7 @@ from floatviz.ui.training import form, reels, work
 from floatviz.ui.training.form import Race
 
 # A curve has the colour of its forward pass's format. Those that share one differ in their dashes.
-_DASHES = ("none", "7 5", "1.5 5", "10 4 2 4", "14 8", "4 9")
+_DASHES = ("none", "5 10", "0.5 6", "10 6 0.5 6", "16 9", "2 12")
 
 
 def show(race: Race) -> None:
@@ -36,8 +36,9 @@ def show(race: Race) -> None:
             assets.component("training_reel.js")(key=f"reel-{place}", data={"name": name} | reel)
     with words:
         verdict = work.verdict(race)
-        said = verdict.of_the_run, _remedy(race, verdict), " ", verdict.of_the_others
-        layout.finding(*said, source="simulated")
+        remedy, others = _remedy(race, verdict), verdict.of_the_others
+        gap = Markup(" <br>") if remedy and others else " "  # or the link would seem to be theirs
+        layout.finding(verdict.of_the_run, remedy, gap, others, source="simulated")
 
 
 def _player(race: Race) -> None:
@@ -81,7 +82,9 @@ def _remedy(race: Race, verdict: Verdict) -> list[str | Markup]:
     remedy = verdict.explanation.remedy
     if not remedy:
         return []
-    here, changes = address.current(), form.joined_by(remedy.recipe, race.recipes) | {"at": None}
+    here, changes = address.current(), form.joined_by(remedy.recipe, race.recipes)
+    if not {"gradients", "update"} & set(layout.opened()):  # whose step is worth keeping
+        changes["at"] = None
     href = here.changed(**changes)
     if here.outer:
         href = here.outer.changed(**{address.EDITED: href.partition("?")[2]})
