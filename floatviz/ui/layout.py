@@ -1,6 +1,5 @@
 """The parts that every page is made of: header, lead, sections, folds and messages."""
 
-import re
 import secrets
 from collections.abc import Callable, Collection
 from functools import partial
@@ -18,8 +17,6 @@ from floatviz.ui.markup import tag
 P = ParamSpec("P")
 
 MAX_PROBLEMS = 5
-
-_TAG_OR_EXPONENT = re.compile(r"(<[^>]*>)|[\d…]e-\d+")
 
 
 def run(page: Page) -> None:
@@ -161,11 +158,7 @@ def finding(*sentence: object, source: str) -> None:
 
 
 def finding_html(*sentence: object, source: str) -> Markup:
-    # A browser would break 3.9e-7 at its hyphen.
-    whole = _TAG_OR_EXPONENT.sub(
-        lambda found: found[1] or tag("span.whole", found[0]), markup.join(*sentence)
-    )
-    return tag("p.finding", Markup(whole), " ", markup.source(source))
+    return tag("p.finding", markup.unbroken(*sentence), " ", markup.source(source))
 
 
 def note(*parts: Any) -> None:

@@ -4,6 +4,7 @@ Streamlit's own text calls render Markdown, so nothing that a visitor typed may 
 """
 
 import json
+import re
 from collections.abc import Container, Iterable, Mapping, Sequence
 from functools import lru_cache
 from typing import Any
@@ -17,6 +18,7 @@ from floatviz.ui import address, palette, terms
 
 # Findings, notes and labels, in which each of the glossary's terms opens its meaning.
 _EXPLAINED = frozenset({"p.finding", "p.note", "p.intro", "p.takeaway", "dt", "th"})
+_TAG_OR_EXPONENT = re.compile(r"(<[^>]*>)|[\d…]e-\d+")
 
 
 def join(*parts: object) -> Markup:
@@ -48,6 +50,13 @@ def _name_and_classes(element: str) -> tuple[str, str]:
     name, *classes = element.split(".")
     listed = " ".join(filter(None, classes))
     return name, f' class="{escape(listed)}"' if listed else ""
+
+
+def unbroken(*parts: object) -> Markup:
+    """Joined so that no line ends at the hyphen of a number such as 3.9e-7."""
+    return Markup(
+        _TAG_OR_EXPONENT.sub(lambda found: found[1] or tag("span.whole", found[0]), join(*parts))
+    )
 
 
 def show(*parts: object, into: Any = None) -> None:

@@ -202,6 +202,20 @@ def test_a_teachers_slide_poll_and_open_question_reach_a_phone_as_text(visit, jo
     ]
 
 
+def test_no_line_ends_inside_a_small_number(visit, join):
+    page = visit("lessons?lesson=training&step=2")
+    phone = join(open_room(page)[1])
+    for text in (page.locator(".predict p").first, phone.locator("#asked p").last):
+        expect(text).to_contain_text("change by -1.24e-5.")
+        # As narrow as its words allow, so that it breaks wherever it can.
+        text.evaluate("p => { p.style.width = 'min-content'; p.style.overflowWrap = 'normal'; }")
+        exponent = text.locator(".whole")
+        expect(exponent).to_have_text("4e-5")
+        assert (
+            exponent.evaluate("span => new Set([...span.getClientRects()].map(r => r.y)).size") == 1
+        )
+
+
 def set_asleep(phone, is_asleep):
     phone.evaluate(
         """value => {

@@ -14,7 +14,9 @@ def draw(*parts: object) -> None:
 
 def line(text: str) -> Markup:
     spans = prose.spans(" ".join(text.split()))
-    return join([tag(span.style, span.text) if span.style else span.text for span in spans])
+    return markup.unbroken(
+        [tag(span.style, span.text) if span.style else span.text for span in spans]
+    )
 
 
 def paragraphs(text: str, element: str = "p") -> Markup:

@@ -8,7 +8,9 @@ function make(tag, properties, ...children) {
   return element;
 }
 
-const styled = (spans) => spans.map(([style, text]) => (style ? make(style, {}, text) : text));
+// A browser would break 3.9e-7 at its hyphen. The split leaves each such place at an odd index.
+const unbroken = (text) => text.split(/([\d…]e-\d+)/).map((part, index) => (index % 2 ? make("span", { className: "whole" }, part) : part));
+const styled = (spans) => spans.flatMap(([style, text]) => (style ? make(style, {}, unbroken(text)) : unbroken(text)));
 const paragraphs = (all, className = "") => all.map((spans) => make("p", { className }, styled(spans)));
 const linkTo = ({ href }, words) => make("a", { className: "button", href, target: "_blank" }, words);
 
