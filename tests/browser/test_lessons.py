@@ -89,3 +89,10 @@ def test_every_gallery_link_shows_what_it_promises_and_back_returns_to_its_card(
         expect(page.locator(".finding")).to_have_count(0)
         expect(links.nth(place)).to_be_focused()
         expect(links.nth(place)).to_be_in_viewport()
+
+
+def test_a_long_result_takes_its_own_line_of_a_gallery_link(visit):
+    page = visit("lessons?symptom=training&present=1", **PROJECTOR)
+    expect(page.locator(".failure a").first).to_contain_text("result: 3.2 times fp32's loss")
+    heights = [part.bounding_box()["height"] for part in page.locator(".failure a > *").all()]
+    assert max(heights) < 1.5 * min(heights)

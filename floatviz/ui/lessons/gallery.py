@@ -41,5 +41,5 @@ def _card(failure: Failure) -> Markup:
 
 
 def _link(element: str, invitation: str, outcome: Outcome) -> Markup:
-    result = tag("small", "gives ", tag("b.mono", outcome.gives))
+    result = tag("small", "result: ", tag("b.mono", outcome.gives))
     return go(element, tag("span", invitation), " ", result, href=full_tool(outcome.experiment))
