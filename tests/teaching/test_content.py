@@ -79,6 +79,12 @@ def test_what_the_lesson_on_training_says_in_words():
     assert in_all == {"fp32": 16, "bf16": 8}
 
 
+def test_each_race_in_the_lesson_on_training_shows_the_fp32_run_that_it_is_judged_by():
+    races = [step.experiment for step in built_in()["training"].steps]
+    for race in races:
+        assert "lead" not in race.parts or "fp32" in race.parameters["recipes"].split(",")
+
+
 def test_what_the_lessons_say_in_words():
     assert stored("0.1", "fp64").value != Fraction(1, 10)
     assert stored(257, "fp16").value == 257
