@@ -43,7 +43,7 @@ def excerpt_of(operands: Operands, original_weights: Array | None = None) -> Exc
     if name in _PRODUCTS:
         dot, weights = _dot(operands, position, original_weights)
     elif name == "embedding" and original_weights is not None:
-        weights = near
+        weights = near._replace(place=position[-1] % MAX_CARRIED_VALUES)
     return Excerpt(
         position=position,
         true=float(true[position]),

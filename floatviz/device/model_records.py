@@ -36,6 +36,7 @@ class Stretch(NamedTuple):
 
     values: tuple[float, ...]
     row_length: int
+    place: int | None = None  # among `values`, of the one that is followed, if it is there
 
     @property
     def is_whole(self) -> bool:

@@ -266,3 +266,8 @@ def _with_bias(format: Format, bias: int) -> Format:
     suffix = "".join(format.name.partition("fn")[1:])
     name = f"e{format.exponent_bits}m{format.fraction_bits}b{bias}{suffix}"
     return replace(format, name=name, bias=bias)
+
+
+def stored_as(format: Format) -> Format:
+    """The format that holds its values in memory. tf32 is only ever kept in fp32."""
+    return FP32 if format == TF32 else format

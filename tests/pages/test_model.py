@@ -1,3 +1,4 @@
+import re
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
@@ -84,3 +85,29 @@ def test_where_there_is_no_fix_it_says_so():
 @pytest.mark.parametrize("page", ["tensor", "linear", "model"])
 def test_the_networks_pages_link_to_the_gallery(page):
     assert "lessons?symptom=all" in Visit(page).links
+
+
+def test_bits_gets_every_digit_of_a_value_that_fp32_holds():
+    bits = link_to(Visit("model?scale=0&format=bf16"), "./")
+    assert Visit(bits).findings[0].startswith("fp32 can hold")
+
+
+def test_a_quantized_embedding_opens_in_tensor_on_the_value_that_was_followed():
+    visit = Visit("model?format=q4_0")
+    place, result = re.search(
+        r"at \[0, \d+, (\d+)\].* comes out as (\S+)\. Tensor", visit.text
+    ).groups()
+    followed = Visit(link_to(visit, "tensor")).findings[1]
+    assert followed.startswith(f"x[{place}] = ")
+    back = re.search(r"comes back as (-?[\d.]*\d)", followed)[1]
+    assert float(back) == pytest.approx(float(result), abs=1e-5)
+    assert "Bits shows the value that it should be" in visit.text
+
+
+def test_the_caption_says_that_fp32_may_pass_the_ceiling_only_where_it_does():
+    assert "can pass the ceiling" in Visit("model?fix=1").text
+    assert "can pass the ceiling" not in Visit("model?scale=0").text
+
+
+def test_tf32_is_as_large_as_fp32():
+    assert "tf32 709" in Visit("model").text

@@ -16,7 +16,7 @@ from floatviz.device.diagnosis.precisions import Precision, get_precision
 from floatviz.device.diagnosis.records import Fix, Plan
 from floatviz.device.hardware import DTYPES
 from floatviz.exact.errors import InputError, quoted
-from floatviz.exact.formats import Format
+from floatviz.exact.formats import Format, stored_as
 from floatviz.simulate.quantization.encoding import encode
 from floatviz.simulate.quantization.schemes import Scheme
 from floatviz.simulate.rounding import round_array
@@ -135,7 +135,8 @@ def _stored(weight: Tensor, storage: Format | Scheme, axis: int) -> tuple[Tensor
         encoded = encode(matrix, storage)
         values, bits = encoded.values, encoded.bits_per_value
     else:
-        values, bits = np.asarray(round_array(matrix, storage), np.float32), storage.width
+        values = np.asarray(round_array(matrix, storage), np.float32)
+        bits = stored_as(storage).width
     restored = torch.from_numpy(values).reshape(rows.shape).transpose(0, axis)
     return restored.contiguous().to(weight.device), bits
 

@@ -4,7 +4,7 @@ import re
 from fractions import Fraction
 
 from floatviz.exact.errors import InputError, quoted
-from floatviz.exact.formats import FP32, TF32, Format
+from floatviz.exact.formats import Format, stored_as
 from floatviz.exact.parsing import read_number
 from floatviz.exact.results import Result, Table
 from floatviz.exact.words import counted, size
@@ -28,7 +28,7 @@ _LONGEST_SIZE = 60
 def bytes_by_part(recipe: Recipe, optimizer: str) -> dict[str, float]:
     """Only the parts that the recipe has."""
     parts = {"weights": _bytes(recipe.weights)}
-    if _stored_as(recipe.forward) != _stored_as(recipe.weights):
+    if stored_as(recipe.forward) != stored_as(recipe.weights):
         parts["working copy"] = _bytes(recipe.forward)
     parts["gradients"] = _bytes(recipe.backward)
     parts["optimizer state"] = _AVERAGES[optimizer] * _bytes(recipe.state)
@@ -37,12 +37,8 @@ def bytes_by_part(recipe: Recipe, optimizer: str) -> dict[str, float]:
     return parts
 
 
-def _stored_as(format: Format) -> Format:
-    return FP32 if format == TF32 else format
-
-
 def _bytes(format: Format) -> float:
-    return _stored_as(format).width / 8
+    return stored_as(format).width / 8
 
 
 class Memory(Result):

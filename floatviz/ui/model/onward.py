@@ -8,7 +8,7 @@ from markupsafe import Markup
 from floatviz.device.diagnosis.precisions import Precision
 from floatviz.device.diagnosis.records import Operation
 from floatviz.device.model_records import Calculation, Dot, Excerpt, Stretch
-from floatviz.exact.printing import about
+from floatviz.exact.printing import about, exact
 from floatviz.exact.words import counted
 from floatviz.simulate.quantization.schemes import SCHEMES, Scheme
 from floatviz.ui import markup
@@ -32,8 +32,10 @@ def links(excerpt: Excerpt, operation: Operation, precision: Precision) -> Marku
     if excerpt.calculation:
         items.append(_formula(excerpt.calculation, format))
     formats = list(dict.fromkeys(["fp32", format]))
-    bits = markup.link("Bits", "bits", x=repr(excerpt.true), formats=formats)
-    items.append([bits, " shows how this value is stored."])
+    bits = markup.link("Bits", "bits", x=exact(excerpt.true), formats=formats)
+    # Bits knows nothing of a scheme, so it cannot show what quantized weights made of the value.
+    shown = "the value that it should be" if excerpt.weights else "how this value is stored"
+    items.append([bits, f" shows {shown}."])
     return markup.join(_fate(excerpt), tag("ul.elsewhere", [tag("li", item) for item in items]))
 
 
@@ -60,11 +62,12 @@ def _tensor_of_result(row: Stretch, operation: Operation, precision: Precision) 
     )
     link = markup.link("Tensor", "tensor", data="paste", values=_listed(row), format=format)
     left_out = ", and leaves out the other rows" if math.prod(operation.shape[:-1]) > 1 else ""
-    return [link, f" casts {_share(row, 'value')} of its row to {format}{left_out}."]
+    cast = "this value" if row.row_length == 1 else f"{_share(row, 'value')} of its row"
+    return [link, f" casts {cast} to {format}{left_out}."]
 
 
 def _tensor_of_weights(weights: Stretch, scheme: Scheme) -> list[object]:
-    shown = {"view": "quantize", "scheme": scheme.name, **_options(scheme)}
+    shown = {"view": "quantize", "scheme": scheme.name, "index": weights.place, **_options(scheme)}
     link = markup.link("Tensor", "tensor", data="paste", values=_listed(weights), **shown)
     scales = _OWN_SCALES if _shares_scales_beyond(scheme, weights) else ""
     return [link, f" quantizes {_share(weights, 'weight')} of this output's row{scales}."]

@@ -86,6 +86,9 @@ def _caption(outcome: Outcome, stride: int) -> Markup:
     key: list[object] = []
     if any(operation.overflows for operation in operations):
         key.append([tag("b.trouble", "▲"), " marks an overflow. "])
+    ceiling = float(outcome.diagnosis.precision.format.largest)
+    if any(each.format == "fp32" and each.largest > ceiling for each in operations):
+        key.append("A bar in fp32 can pass the ceiling unharmed. ")
     if outcome.blamed and not outcome.blamed.overflows:
         key.append([tag("b.trouble", "▼"), " marks the cause. "])
     if any(operation.error == math.inf for operation in operations):

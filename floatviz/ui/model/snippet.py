@@ -23,7 +23,9 @@ def code(setting: Setting, about: About, passage: Passage, applies_fix: bool) ->
     inputs = "".join(
         f'    "{name}": torch.tensor({tokens}),\n' for name, tokens in passage.inputs.items()
     )
-    fixing = "fixed = report.fix.apply(model)\n" if applies_fix else ""
+    fixing = (
+        "fixed = report.fix.apply(model)  # the report gives its error\n" if applies_fix else ""
+    )
     return snippets.with_imports(
         f"{loading}# The prompt's tokens, and those that the model wrote after it in fp32.\n"
         f"inputs = {{\n{inputs}}}\n"
