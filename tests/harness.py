@@ -115,6 +115,9 @@ class Visit:
     def links(self):
         return [html.unescape(href) for href in re.findall(r'<a href="([^"]*)"', self.markup)]
 
+    def links_to(self, page):
+        return [link for link in self.links if link.partition("?")[0] == page]
+
     @property
     def charts(self):
         return [json.loads(chart.proto.spec) for chart in self.app.get("plotly_chart")]

@@ -151,7 +151,7 @@ def test_the_page_runs_it_reproduces_it_and_stops(gpt2, own):
     stopped.app.session_state["model-stopped"] = (
         "model?prompt=a%20b%20c&format=int8%20in%20groups%20of%208"
     )
-    assert stopped.run().problems == ["Stopped. The model stays loaded."]
+    assert stopped.run().problems == ["Stopped. Once loaded, the model stays loaded."]
     stopped.app.button(key="model-carry-on-lead").click()
     assert "In int8 in groups of 8" in stopped.run().findings[0]
     assert "tiny transformer" in Visit("model?scale=0").text

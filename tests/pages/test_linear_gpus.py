@@ -35,7 +35,8 @@ def test_one_preset_shows_gpus_disagreeing_and_the_other_fp8s_short_sum():
 def test_the_block_belongs_to_the_open_cell():
     page = Visit("linear?open=gpus&row=3&column=7&gpu=v100&block=127")
     assert "In block 127 of output [3, 7]" in page.findings[-1]
-    assert page.links[-1] == "./?bits=fp32:" + fv.round_number(on("v100")[3, 7], "fp32").hex
+    stored = fv.round_number(on("v100")[3, 7], "fp32")
+    assert page.links_to("./")[-1] == f"./?bits=fp32:{stored.hex}"
 
 
 def test_a_real_gpu_is_held_against_its_model(monkeypatch):

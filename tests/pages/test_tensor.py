@@ -180,7 +180,7 @@ def test_a_checkpoint_opens_on_the_tensors_that_cannot_be_cast(checkpoint, link)
     table = visit.app.dataframe[0].value
     assert list(table["Tensor"]) == ["'" + NASTY, "tiny", "small", "fine"]
     assert list(table["Verdict"])[2:] == ["fits, with underflow", "fits"]
-    assert "1 value overflows" in Visit(visit.links[-2]).findings[0]
+    assert "1 value overflows" in Visit(visit.links_to("tensor")[-2]).findings[0]
     assert "fine: 3 × 2, fp32" in Visit("tensor?tensor=fine&transpose=1").text
 
 
@@ -191,7 +191,7 @@ def test_a_checkpoint_opens_on_its_worst_quantized_tensor(checkpoint):
     error = 100 * 0.4 / np.hypot(7, 0.4)
     assert f"b.weight has the largest error, {error:.3g}%" in visit.findings[0]
     assert list(visit.app.dataframe[0].value["Tensor"]) == ["b.weight", "a.weight"]
-    assert f"the error is {error:.3g}%" in Visit(visit.links[-1]).findings[0]
+    assert f"the error is {error:.3g}%" in Visit(visit.links_to("tensor")[-1]).findings[0]
     assert Visit("tensor?view=quantize&per=channel&transpose=1").app.dataframe[0].value[
         "Error (%)"
     ].max() == pytest.approx(0, abs=1e-4)

@@ -27,7 +27,7 @@ _STOPPED = "model-stopped"  # the address at which Stop was last pressed
 
 class Stopped(InputError):
     def __init__(self) -> None:
-        super().__init__("Stopped. The model stays loaded.")
+        super().__init__("Stopped. Once loaded, the model stays loaded.")
 
 
 class Work:
