@@ -8,12 +8,13 @@ import torch
 from torch import Tensor
 
 from floatviz.device.diagnosis.compare import compare
+from floatviz.device.diagnosis.comparisons import Comparison
 from floatviz.device.diagnosis.copies import converted, device_of, output_axis
 from floatviz.device.diagnosis.diagnose import diagnose
 from floatviz.device.diagnosis.operands import operands_of
 from floatviz.device.diagnosis.precisions import Precision
 from floatviz.device.diagnosis.records import Fix
-from floatviz.device.diagnosis.results import Comparison, Diagnosis
+from floatviz.device.diagnosis.results import Diagnosis
 from floatviz.device.diagnosis.runs import running
 from floatviz.device.model_excerpts import excerpt_of
 from floatviz.device.model_records import (

@@ -15,6 +15,7 @@ _load = functools.lru_cache(maxsize=1)(checkpoints.load)
 
 
 def load(name):
+    pytest.importorskip("transformers")  # an extra, which `make test-lowest` leaves out
     try:
         return _load(name)
     except OSError as error:

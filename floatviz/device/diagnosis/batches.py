@@ -15,9 +15,9 @@ from torch.overrides import TorchFunctionMode
 
 from floatviz.device.diagnosis.arithmetic import Observer, Place
 from floatviz.device.diagnosis.calls import first_float
+from floatviz.device.diagnosis.comparisons import BatchComparison, Difference
 from floatviz.device.diagnosis.measures import flat_floats
 from floatviz.device.diagnosis.precisions import get_precision
-from floatviz.device.diagnosis.results import BatchComparison, Difference
 from floatviz.device.diagnosis.runs import ModelRaised, Progress, Subject
 from floatviz.device.diagnosis.scores import error_of, outputs_in
 from floatviz.exact.errors import InputError, as_whole_number, quoted

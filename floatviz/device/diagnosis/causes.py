@@ -16,9 +16,9 @@ from floatviz.device.diagnosis.keeping import is_kept
 from floatviz.device.diagnosis.measures import measure
 from floatviz.device.diagnosis.precisions import FULL
 from floatviz.device.diagnosis.records import Cause, Kind, Score
-from floatviz.device.diagnosis.results import past
 from floatviz.device.diagnosis.tracing import Traced
 from floatviz.device.diagnosis.trials import Trace, Trials
+from floatviz.device.diagnosis.wording import past
 from floatviz.device.hardware import DTYPES
 from floatviz.exact.formats import FP16, Format
 from floatviz.exact.printing import about

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from floatviz.device.diagnosis.arithmetic import Arithmetic
+from floatviz.device.diagnosis.comparisons import Comparison, Row
 from floatviz.device.diagnosis.diagnose import checked_tolerance
 from floatviz.device.diagnosis.precisions import Precision, get_precision
 from floatviz.device.diagnosis.records import TOLERANCE, Plan
-from floatviz.device.diagnosis.results import Comparison, Row
 from floatviz.device.diagnosis.runs import Progress, Subject
 from floatviz.device.diagnosis.scores import Judge
 from floatviz.device.diagnosis.tracing import Originals, WeightErrors

@@ -1,7 +1,7 @@
 """Size against quality, for every format and scheme."""
 
+from floatviz.device.diagnosis.comparisons import Row
 from floatviz.device.diagnosis.precisions import Precision, get_precision
-from floatviz.device.diagnosis.results import Row
 from floatviz.exact.formats import FORMATS, FP32
 from floatviz.exact.printing import percent
 from floatviz.exact.results import Result, worked_once

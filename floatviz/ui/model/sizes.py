@@ -6,8 +6,8 @@ from pathlib import Path
 import streamlit as st
 from markupsafe import Markup
 
+from floatviz.device.diagnosis.comparisons import Row
 from floatviz.device.diagnosis.precisions import Precision
-from floatviz.device.diagnosis.results import Row
 from floatviz.device.model_records import Passage
 from floatviz.exact.formats import FP32
 from floatviz.exact.printing import about

@@ -8,9 +8,9 @@ from typing import Any, TypeVar
 import streamlit as st
 
 from floatviz.device import remote
+from floatviz.device.diagnosis.comparisons import Row
 from floatviz.device.diagnosis.precisions import Precision
 from floatviz.device.diagnosis.records import Operation
-from floatviz.device.diagnosis.results import Row
 from floatviz.device.model_records import About, BuiltIn, Excerpt, Passage
 from floatviz.exact.errors import InputError
 from floatviz.exact.formats import FP32
